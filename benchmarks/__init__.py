@@ -1,0 +1,1 @@
+"""lexiscope against its peers, on simulated data. Run ``make benchmark`` on an idle machine."""

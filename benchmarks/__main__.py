@@ -1,0 +1,30 @@
+"""``python -m benchmarks [NAME ...]`` prints a table with the rows of every job that matches.
+
+To add a row, write a function with ``@job`` in any module of this folder.
+"""
+
+import importlib
+import pkgutil
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.harness import HEADER, JOBS
+
+
+def main(arguments):
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        if module.name != "__main__":
+            importlib.import_module(f"benchmarks.{module.name}")
+    if arguments[:1] == ["--one"]:
+        for row in JOBS[arguments[1]]():
+            print(row, flush=True)
+        return
+    print(HEADER, flush=True)
+    for name in JOBS:
+        if not arguments or any(part in name for part in arguments):
+            # A process per job, so that the peak memory is that job's own.
+            subprocess.run([sys.executable, "-m", "benchmarks", "--one", name], check=True)
+
+
+main(sys.argv[1:])

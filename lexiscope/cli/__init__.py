@@ -1,0 +1,37 @@
+"""The ``lexiscope`` command. Each subcommand parses, calls one public function, and prints.
+
+Modules here reach the rest through ``lexiscope``'s lazy names, so that ``--help`` is instant.
+"""
+
+import warnings
+from typing import Any
+
+import click
+
+import lexiscope as lx
+from lexiscope.cli.decoding import decode, generalize, phrases
+from lexiscope.cli.examples import demo, fetch
+
+
+class _Commands(click.Group):
+    """Shows bad input and warnings as a line of text, not as a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: click.echo(f"Warning: {message}", err=True)
+            try:
+                return super().invoke(ctx)
+            except BrokenPipeError:
+                raise
+            except (ValueError, OSError) as error:
+                raise click.ClickException(str(error)) from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[decode, generalize, phrases, demo, fetch],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(lx.__version__, prog_name="lexiscope")
+def main() -> None:
+    """Read word meaning out of MEG, EEG, ECoG and fMRI."""

@@ -1,0 +1,20 @@
+"""Commands that need no data of the user's own."""
+
+import click
+
+import lexiscope as lx
+
+
+@click.command()
+@click.option("--out", default="lexiscope-demo", show_default=True, help="The folder to write.")
+def demo(out: str) -> None:
+    """Decode a simulated MEG study, and draw where and when its features are."""
+    click.echo(lx.summary(lx.demo(out), listed=10))
+    click.echo(f"\nWrote region-by-time.png, features.png, features.csv and result.nc in {out}")
+
+
+@click.command()
+@click.argument("name")
+def fetch(name: str) -> None:
+    """Download a public data set (such as nouns) or one of its files, and print the path."""
+    click.echo(lx.datasets.fetch(name))

@@ -1,0 +1,34 @@
+"""What is averaged, held out, compared and shuffled. Every check of a design is made here."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from lexiscope.crossval.design.labels import label_design, label_table
+from lexiscope.crossval.design.plan import Design
+from lexiscope.crossval.design.words import word_design
+from lexiscope.crossval.settings import Settings
+from lexiscope.engine.metrics import PAIR_RULES
+from lexiscope.features.table import read
+
+__all__ = ["Design", "make_design"]
+
+
+def make_design(
+    data: xr.DataArray, target: Any, test: xr.DataArray | None, settings: Settings
+) -> Design:
+    """The design for a feature table, or for the trial column that ``target`` names."""
+    if isinstance(target, np.ndarray | list):
+        raise ValueError(
+            "The target must be a feature table (a DataFrame indexed by word) or the name of a "
+            "trial column. An array cannot be matched to the trials by word."
+        )
+    if not isinstance(target, str) or (target not in data.coords and "." in target):
+        return word_design(data, read(target), test, settings)
+    if settings.folds == "pairs" or settings.metric in PAIR_RULES:
+        sides = [data] if test is None else [data, test]
+        table: pd.DataFrame = label_table(sides, target, settings)
+        return word_design(data, table, test, settings, from_label=True)
+    return label_design(data, target, test, settings)

@@ -1,0 +1,144 @@
+"""The arguments that every analysis shares."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, field, fields
+from numbers import Integral
+from typing import Any, Literal, Self, TypeVar
+
+from lexiscope.crossval.compute import Compute
+from lexiscope.data.messages import check_option
+from lexiscope.data.regions import Regions
+from lexiscope.data.windows import Windows
+from lexiscope.engine.metrics import PAIR_RULES
+from lexiscope.models.base import LinearModel
+from lexiscope.models.ridge import Ridge
+from lexiscope.stats.null import tail_name
+
+CLASS_METRICS = ("auc", "accuracy")
+METRICS = (*PAIR_RULES, "r", "r2", *CLASS_METRICS)
+MOST_PERMUTATIONS = 100_000
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Settings:
+    """
+    windows : Windows
+        The time windows. Without them ``decode`` takes the whole epoch, and ``generalize`` each
+        sample.
+    regions : "helmet", a mapping, labels or a file
+        The sets of channels. Without them, all channels together.
+    model : estimator
+        ``Ridge()`` by default; ``LDA()``, ``Logistic()`` or any scikit-learn estimator.
+    folds : "pairs", "run", a number or a scikit-learn splitter
+        For features: pairs (leave-two-out) up to 100 words, else 10 folds by word. For labels:
+        runs, else 5 folds; words are held out where the label follows from the word.
+    metric : str
+        "2v2" (the default for features), "2v2-cosine", "2v2-euclidean", "rank", "r" (the default
+        for a continuous label), "r2", "auc" (for two classes) or "accuracy" (balanced; for more).
+    permutations : int
+        How many times to shuffle and refit, tuning included, for p-values.
+    seed : int
+        Seeds the permutations and any random folds.
+    tail : "greater", "less" or "both"
+        The side of chance that is tested: greater, and both in ``generalize``.
+    by_feature : bool
+        Add ``feature_score``, the variance of each feature that is explained, each with its own
+        penalty.
+    on, item : str
+        The column that is looked up in the features, and the one that is averaged, held out and
+        permuted. Both default to "word". ``item="trial"`` tests on words that training has seen.
+    within : str or False
+        Keep pairs and permutations inside the levels of this column. By default, inside a phrase's
+        other word, and inside blocks if the order of presentation predicts the features. False
+        turns that off.
+    equalize : bool
+        Average the same number of repeats, drawn at random, for every item.
+    pseudo_trials : int
+        For classes: average this many trials of a class, on each side of every fold.
+    whiten : bool
+        For classes: whiten the channels with the noise covariance of each fold's training trials.
+    predictions, confusion, patterns : bool
+        Add the held-out predictions, the confusion matrix, or the Haufe patterns.
+    compute : Compute
+        Where the work runs.
+    """
+
+    windows: Windows | None = None
+    regions: Regions | None = None
+    model: Any = field(default_factory=Ridge)
+    folds: Any = None
+    metric: str | None = None
+    permutations: int = 0
+    seed: int = 0
+    tail: str | int | None = None
+    by_feature: bool = False
+    on: str | None = None
+    item: str | None = None
+    within: str | Literal[False] | None = None
+    equalize: bool = False
+    pseudo_trials: int = 1
+    whiten: bool = False
+    predictions: bool = False
+    confusion: bool = False
+    patterns: bool = False
+    compute: Compute = field(default_factory=Compute)
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        """From keyword arguments, where None stands for the default."""
+        for name in given:
+            check_option("An argument", name, [each.name for each in fields(cls)])
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    def __post_init__(self) -> None:
+        _check_count("permutations", self.permutations, 0, MOST_PERMUTATIONS)
+        _check_count("seed", self.seed, 0, 2**63 - 1)
+        _check_count("pseudo_trials", self.pseudo_trials, 1, 10**6)
+        if self.metric is not None:
+            check_option("metric", self.metric, METRICS)
+        if self.tail is not None:
+            tail_name(self.tail)
+        for name, value, kind in (
+            ("windows", self.windows, Windows),
+            ("compute", self.compute, Compute),
+        ):
+            if value is not None and not isinstance(value, kind):
+                raise ValueError(f"{name} must be a lexiscope.{kind.__name__}(...), not {value!r}.")
+        if isinstance(self.model, LinearModel):
+            self.model.check()
+        elif isinstance(self.model, type) or not hasattr(self.model, "get_params"):
+            raise ValueError(f"model must be an estimator such as Ridge(), not {self.model!r}.")
+        if isinstance(self.folds, str):
+            check_option("folds", self.folds, ("pairs", "run"))
+        elif self.folds is not None and not hasattr(self.folds, "split"):
+            _check_count("folds", self.folds, 2, 10**6)
+
+
+def _check_count(name: str, value: Any, least: int, most: int) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def takes_settings(function: F) -> F:
+    """Show the shared arguments in the help and the signature of a function of ``**settings``."""
+    function.__doc__ = "\n".join(
+        inspect.cleandoc(each.__doc__ or "") for each in (function, Settings)
+    )
+    signature = inspect.signature(function)
+    shared = [
+        inspect.Parameter(
+            each.name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None if each.default is MISSING else each.default,
+        )
+        for each in fields(Settings)
+    ]
+    own = list(signature.parameters.values())[:-1]
+    function.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+    return function

@@ -1,0 +1,51 @@
+"""Paths that users give."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def existing(path: PathLike) -> Path:
+    """The path of a file that is there."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {str(path)!r}.")
+    return path
+
+
+def writable(path: PathLike) -> Path:
+    """The path of a file that can be written."""
+    path = Path(path).expanduser().resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {str(path.parent)!r} to write {path.name} in.")
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise ValueError(f"Cannot write {str(path)!r}: it is a folder, or its folder is read-only.")
+    return path
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Give a scratch path to write; it replaces ``path`` only once it is whole and on disk."""
+    path = writable(path)
+    with tempfile.TemporaryDirectory(prefix=".lexiscope-", dir=path.parent) as folder:
+        scratch = Path(folder) / path.name
+        yield scratch
+        with scratch.open("r+b") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a format's library raises on a damaged file into one clear error."""
+    try:
+        yield
+    except (MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        raise ValueError(f"Cannot read {path.name} as {kind}: {error}") from error

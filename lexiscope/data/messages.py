@@ -1,0 +1,28 @@
+"""Wording that error messages share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Quoted names, cut after ``most``."""
+    names = list(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(repr(str(name)) for name in names[:most]) + more
+
+
+def with_near_match(name: object, known: Iterable[object]) -> str:
+    """The quoted name, with the closest known one if any is close."""
+    spellings = {str(each).casefold(): str(each) for each in known}
+    near = difflib.get_close_matches(str(name).casefold(), spellings, n=1, cutoff=0.7)
+    return repr(str(name)) + (f" (did you mean {spellings[near[0]]!r}?)" if near else "")
+
+
+def check_option(argument: str, value: object, options: Iterable[object]) -> None:
+    """Raise a ValueError that lists the options unless ``value`` is one of them."""
+    options = list(options)
+    if value not in options:
+        raise ValueError(
+            f"{argument} cannot be {with_near_match(value, options)}. "
+            f"Choose from {listing(options, 30) or 'nothing: there are none'}."
+        )

@@ -1,0 +1,136 @@
+"""The recording: a DataArray with dims ``trial, channel[, time]``."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from lexiscope.data.messages import listing, with_near_match
+from lexiscope.data.words import tidy
+
+DIMS = ("trial", "channel", "time")
+
+
+def recording(
+    array: ArrayLike,
+    /,
+    *,
+    word: ArrayLike | None = None,
+    times: ArrayLike | None = None,
+    channels: Sequence[Any] | None = None,
+    **columns: ArrayLike | None,
+) -> xr.DataArray:
+    """Label an array of shape (trial, channel) or (trial, channel, time).
+
+    Parameters
+    ----------
+    word
+        The word of each trial.
+    times
+        Seconds from the word's onset, evenly spaced. Without them, time counts samples.
+    channels
+        A name for each channel. Without them, channels are numbered from 0.
+    **columns
+        Other values per trial, such as ``run``, ``onset`` (seconds) or ``category``. Names that
+        start with ``ch_`` are per channel: ``ch_type``, ``ch_unit``, ``ch_region``, and ``ch_x``,
+        ``ch_y``, ``ch_z`` (mm; right, front, up).
+    """
+    values = np.asarray(array)
+    if values.ndim not in (2, 3) or 0 in values.shape or values.dtype.kind not in "biuf":
+        raise ValueError(
+            "A recording is an array of real numbers with shape (trial, channel) or "
+            f"(trial, channel, time), but this one has shape {values.shape} and type {values.dtype}."
+        )
+    sizes = dict(zip(DIMS, values.shape, strict=False))
+    names = _along("channels", np.arange(values.shape[1]) if channels is None else channels, sizes)
+    if (twice := pd.Index(names).duplicated()).any():
+        raise ValueError(f"Channel names must differ, but these repeat: {listing(names[twice])}.")
+    coords: dict[str, Any] = {"channel": names}
+    if times is not None or values.ndim == 3:
+        coords["time"] = _time_axis(times, sizes)
+    for name, column in {"word": word, **columns}.items():
+        if name in DIMS:
+            raise ValueError(f"{name!r} names a dimension; give that column another name.")
+        if column is not None:
+            coords[name] = (_dimension(name), _along(name, column, sizes))
+    return xr.DataArray(values, coords, list(sizes))
+
+
+def _dimension(name: str) -> str:
+    if name == "channels" or name.startswith("ch_"):
+        return "channel"
+    return "time" if name == "times" else "trial"
+
+
+def _along(name: str, column: Any, sizes: dict[str, int]) -> np.ndarray:
+    """A column of numbers or tidy text with one value per trial, channel or time."""
+    dimension = _dimension(name)
+    size = sizes.get(dimension, 0)
+    if np.ndim(column) == 0 and dimension == "channel" and name != "channels":
+        column = [column] * size
+    if np.shape(column) != (size,):
+        raise ValueError(
+            f"{name} has shape {np.shape(column)}, but the array has {size} {dimension}s. "
+            "Its axes must be (trial, channel) or (trial, channel, time)."
+        )
+    values = pd.Series(np.asarray(column, dtype=object)).infer_objects()
+    if name != "word" and values.dtype.kind in "biuf":
+        return values.to_numpy()
+    return np.array(["" if pd.isna(value) else tidy(value) for value in values])
+
+
+def _time_axis(times: ArrayLike | None, sizes: dict[str, int]) -> xr.Variable:
+    if times is None:
+        return xr.Variable("time", np.arange(float(sizes["time"])), {"units": "samples"})
+    seconds = _along("times", times, sizes).astype(float)
+    steps = np.diff(seconds)
+    if not np.isfinite(seconds).all() or (steps <= 0).any():
+        raise ValueError("times must be finite and rise from sample to sample.")
+    return xr.Variable("time", seconds, {"units": "s"})
+
+
+def trial_columns(data: xr.DataArray) -> list[str]:
+    """The names of the values that a recording holds per trial."""
+    return [str(name) for name, coord in data.coords.items() if coord.dims == ("trial",)]
+
+
+def column(data: xr.DataArray, name: str) -> np.ndarray:
+    """A trial column with no gaps. ``"trial"`` numbers the trials."""
+    if name == "trial":
+        return np.arange(data.sizes["trial"])
+    known = trial_columns(data)
+    if name not in known:
+        hint = " Say which one holds the words with word=." if name == "word" else ""
+        raise ValueError(
+            f"The recording has no trial column {with_near_match(name, known)}. "
+            f"Its columns are: {listing(known, 30) or 'none'}.{hint}"
+        )
+    values = data[name].to_numpy()
+    if (gaps := is_missing(values)).any():
+        raise ValueError(
+            f"The column {name!r} has no value for trials {listing(np.flatnonzero(gaps))}. "
+            "Fill them in or drop those trials."
+        )
+    return values
+
+
+def is_missing(values: np.ndarray) -> np.ndarray:
+    """Where a column holds NaN or empty text."""
+    return np.asarray(pd.isna(values) | (values.astype(str) == ""))
+
+
+def check_finite(data: xr.DataArray, channels: np.ndarray) -> None:
+    """Refuse NaN and infinity in the channels at these positions, and say where they are."""
+    values = data.to_numpy()
+    bad = ~np.isfinite(values.reshape(*values.shape[:2], -1)).all(axis=2)
+    bad &= np.isin(np.arange(bad.shape[1]), channels)
+    if not bad.any():
+        return
+    raise ValueError(
+        f"The recording has NaN or infinite values in channels "
+        f"{listing(data.channel.values[bad.any(axis=0)])}, on trials "
+        f"{listing(np.flatnonzero(bad.any(axis=1)))}. Drop or interpolate them first."
+    )

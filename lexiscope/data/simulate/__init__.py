@@ -1,0 +1,6 @@
+"""Simulated studies with known answers, for planning experiments and testing analyses."""
+
+from lexiscope.data.simulate.nouns import group, noun_features, nouns, planted
+from lexiscope.data.simulate.phrases import phrase_vectors, phrases
+
+__all__ = ["group", "noun_features", "nouns", "phrase_vectors", "phrases", "planted"]

@@ -1,0 +1,35 @@
+"""The one versioned file format: netCDF, which holds no code."""
+
+import xarray as xr
+
+from lexiscope.data.files import PathLike, atomic, existing, reading
+
+FORMAT = 1
+_VERSION = "lexiscope_format"
+
+
+def save(result: xr.Dataset, path: PathLike) -> None:
+    """Write a result as netCDF. An existing file is replaced only by a complete one."""
+    if not isinstance(result, xr.Dataset):
+        raise ValueError(f"save takes a result (an xarray.Dataset), not a {type(result).__name__}.")
+    with atomic(path) as scratch:
+        stamped = result.drop_encoding().assign_attrs({_VERSION: FORMAT})
+        stamped.to_netcdf(scratch, engine="h5netcdf")
+
+
+def load(path: PathLike) -> xr.Dataset:
+    """Read a result that ``save`` wrote, in this release or an earlier one."""
+    path = existing(path)
+    with reading(path, "a lexiscope result"):
+        result = xr.load_dataset(
+            path, engine="h5netcdf", decode_times=False, decode_timedelta=False
+        )
+    version = result.attrs.pop(_VERSION, None)
+    if version is None:
+        raise ValueError(f"{path.name} is netCDF, but lexiscope did not write it.")
+    if version > FORMAT:
+        raise ValueError(
+            f"{path.name} has format {version}, and this release reads up to format {FORMAT}. "
+            "Upgrade lexiscope."
+        )
+    return result

@@ -1,0 +1,6 @@
+"""The one table reader: ``cells`` finds the table in a file, and ``values`` reads its columns."""
+
+from lexiscope.data.tables.cells import read_table
+from lexiscope.data.tables.values import find_column, numbers, text_columns, typed, word_column
+
+__all__ = ["find_column", "numbers", "read_table", "text_columns", "typed", "word_column"]

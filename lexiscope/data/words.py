@@ -1,0 +1,35 @@
+"""When two spellings are the same word."""
+
+import unicodedata
+from collections.abc import Iterable
+
+
+def tidy(word: object) -> str:
+    """A word as text, with composed accents and no stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", str(word)).split())
+
+
+def fold(word: object) -> str:
+    """A word's spelling whatever its letter case."""
+    return tidy(word).lower()
+
+
+def unify(words: Iterable[object]) -> list[str]:
+    """Spell each word as it was first spelled, whatever its letter case later."""
+    first: dict[str, str] = {}
+    return [first.setdefault(fold(word), tidy(word)) for word in words]
+
+
+class Vocabulary:
+    """Finds words in a list: by exact spelling if it is there, else in any letter case."""
+
+    def __init__(self, words: Iterable[object]) -> None:
+        self._exact: dict[str, list[int]] = {}
+        self._folded: dict[str, list[int]] = {}
+        for position, word in enumerate(map(tidy, words)):
+            self._exact.setdefault(word, []).append(position)
+            self._folded.setdefault(word.lower(), []).append(position)
+
+    def find(self, word: object) -> list[int]:
+        """Every position that matches equally well."""
+        return self._exact.get(tidy(word)) or self._folded.get(fold(word), [])

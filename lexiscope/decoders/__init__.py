@@ -1,0 +1,1 @@
+"""Brain to word."""

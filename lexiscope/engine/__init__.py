@@ -1,0 +1,1 @@
+"""Array mathematics only. Functions take their namespace (NumPy or torch) from their input."""

@@ -1,0 +1,139 @@
+"""Held-out predictions of ridge for every pair of words, from one eigendecomposition."""
+
+from array_api_compat import array_namespace
+
+from lexiscope.engine.arrays import Array, lazy, like, positions
+from lexiscope.engine.metrics import Products
+from lexiscope.engine.pairs import tuning
+from lexiscope.engine.ridge import kernel_spectrum
+
+
+def _times(a: Array, b: Array) -> Array:
+    """The product of 2 x 2 matrices that lie on the two leading axes."""
+    product = a[:, 0, None] * b[0]
+    product += a[:, 1, None] * b[1]
+    return product
+
+
+def _transposed(a: Array) -> Array:
+    return array_namespace(a).moveaxis(a, 0, 1)
+
+
+class PairRidge:
+    """Ridge with an intercept on a centred kernel (word, word), for the held-out ``pairs`` (2, pair).
+
+    ``makers`` are the residual makers M, one per penalty, scaled to a mean eigenvalue of 1, which
+    changes no prediction. ``hats`` are I − 11ᵀ/n − M. With that scaling neither a heavy nor a weak
+    penalty makes a prediction the small difference of large numbers.
+    Targets must be centred over all words.
+    """
+
+    def __init__(self, kernel: Array, penalties: Array, pairs: Array) -> None:
+        xp = self.xp = array_namespace(kernel)
+        self.kernel, self.pairs, self.words = kernel, pairs, kernel.shape[0]
+        values, vectors = kernel_spectrum(kernel)
+        self.kept = penalties[:, None] / (values + penalties[:, None])
+        level = xp.mean(self.kept, axis=1, keepdims=True)
+        self.dual_gain = level[:, 0] / penalties
+        self.makers = (vectors * (self.kept / level)[:, None, :]) @ vectors.mT
+        self.hats = (vectors * (1 - self.kept / level)[:, None, :]) @ vectors.mT
+
+    @property
+    def well_conditioned(self) -> bool:
+        """Whether single precision is enough: no few directions dominate any M."""
+        few = min(7, self.words // 2)
+        top = self.kept[:, 0]
+        return bool(self.xp.all((top < 10 * self.kept[:, few]) & (top < 1e4 * self.kept[:, -1])))
+
+    def _blocks(self, matrices: Array) -> Array:
+        """Each pair's block of (penalty, word, word), as (2, 2, penalty, pair)."""
+        return self.xp.moveaxis(matrices[:, self.pairs[:, None], self.pairs[None]], 0, 2)
+
+    @lazy
+    def inverse(self) -> Array:
+        """M_SS⁻¹, as (2, 2, penalty, pair)."""
+        (a, b), (_, d) = self._blocks(self.makers)
+        return self.xp.stack([self.xp.stack([d, -b]), self.xp.stack([-b, a])]) / (a * d - b * b)
+
+    @lazy
+    def hat_blocks(self) -> Array:
+        return self._blocks(self.hats)
+
+    def choose(self, targets: Array) -> Array:
+        """Each fold's penalty, (pair, problem), for Grams (word, word, problem) or columns."""
+        xp = self.xp
+        if self.makers.shape[0] == 1:
+            shape = (self.pairs.shape[1], targets.shape[-1])
+            return xp.zeros(shape, dtype=xp.int64, device=targets.device)
+        kind = tuning.gram_targets if targets.ndim == 3 else tuning.column_targets
+        return tuning.choose(self.makers, kind(targets), self.pairs[0], self.pairs[1])
+
+    def _chosen(self, blocks: Array, choice: Array) -> Array:
+        """(2, 2, penalty, pair) at each fold's penalty: (2, 2, pair, problem)."""
+        xp, pairs = self.xp, choice.shape[0]
+        index = xp.reshape(choice * pairs + positions(pairs, choice)[:, None], (-1,))
+        taken = xp.take(xp.reshape(blocks, (4, -1)), index, axis=1)
+        return xp.reshape(taken, (2, 2, *choice.shape))
+
+    def _gather(self, stack: Array, choice: Array, entries: Array) -> Array:
+        """``stack[choice, entries, problem]`` from (penalty, entry, problem)."""
+        xp, problems = self.xp, choice.shape[1]
+        stack = xp.reshape(stack, (stack.shape[0], -1, problems))
+        index = choice * (stack.shape[1] * problems) + positions(problems, choice)
+        index = index + entries[..., None] * problems
+        return xp.reshape(xp.take(xp.reshape(stack, (-1,)), xp.reshape(index, (-1,))), index.shape)
+
+    def from_training_mean(self, held: Array, axis: int) -> Array:
+        """y − m for a held-out pair on ``axis``: the training mean is m = −(yᵢ + yⱼ) / (n − 2)."""
+        return held + self.xp.sum(held, axis=axis, keepdims=True) / (self.words - 2)
+
+    def truths(self, grams: Array) -> Array:
+        """Inner products of the held-out targets less the training mean: (2, 2, pair, problem)."""
+        blocks = grams[self.pairs[:, None], self.pairs[None]]
+        return self.from_training_mean(self.from_training_mean(blocks, 0), 1)
+
+    def products(self, grams: Array, choice: Array) -> Products:
+        """Compare held-out predictions with targets, given only as (word, word, problem).
+
+        Less the training mean, the predictions are M_SS⁻¹ u, with u = (H Y)_S − H_SS (Y_S − m).
+        """
+        xp = self.xp
+        entries = self.pairs[:, None] * self.words + self.pairs[None]
+        hats = like(self.hats, grams)
+        left = hats @ xp.reshape(grams, (self.words, -1))
+        inverse, hat = (
+            self._chosen(like(b, grams), choice) for b in (self.inverse, self.hat_blocks)
+        )
+        yy = self.truths(grams)
+        hy = self.from_training_mean(self._gather(left, choice, entries), 1)
+        uy = hy - _times(hat, yy)
+
+        def predictions() -> Array:
+            both = hats[:, None] @ xp.reshape(left, (-1, *grams.shape))
+            uu = (
+                self._gather(both, choice, entries) - _times(hy, hat) - _times(hat, _transposed(uy))
+            )
+            return _times(_times(inverse, uu), inverse)
+
+        return Products(_times(inverse, uy), yy, predictions, lean=1 / self.words)
+
+    def errors(self, columns: Array, choice: Array) -> Array:
+        """Held-out errors M_SS⁻¹ (M y)_S, (2, pair, problem), for columns (word, problem)."""
+        held = self._gather(like(self.makers, columns) @ columns, choice, self.pairs)
+        return _times(self._chosen(like(self.inverse, columns), choice), held[:, None])[:, 0]
+
+    def dual_weights(self, residuals: Array, choice: Array, folds: slice) -> Array:
+        """The weights on the training words, M′Y / α, of the ``folds`` among the pairs.
+
+        ``residuals`` is M Y at each fold's penalty, (fold, problem, target, word), and is
+        overwritten with the result.
+        """
+        xp, pairs = self.xp, self.pairs[:, folds]
+        fold = positions(pairs.shape[1], pairs)
+        rows = xp.moveaxis(self.makers[:, pairs], 0, 1)
+        leak = like(xp.sum(self.inverse[..., folds, None] * rows, axis=1), residuals)
+        held = residuals[fold, :, :, pairs]
+        for side in range(2):
+            residuals -= held[side][..., None] * leak[side][choice, fold[:, None], None]
+        residuals *= like(self.dual_gain, residuals)[choice][..., None, None]
+        return residuals

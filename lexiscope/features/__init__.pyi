@@ -1,0 +1,2 @@
+from .composition import compose as compose
+from .table import read as read

@@ -1,0 +1,35 @@
+"""What our linear estimators share."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lexiscope.engine.linear import Solver, raw_weights
+from lexiscope.engine.training import Sample, Training
+
+
+class LinearModel(BaseEstimator, ABC):
+    """A linear model of standardized inputs. ``coef_`` and ``intercept_`` are in the inputs' units."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise a ValueError if a parameter is wrong."""
+
+    @abstractmethod
+    def solver(self, training: Training) -> Solver:
+        """The engine's solver, through which cross-validation fits many cells at once."""
+
+    def _fit(self, x: np.ndarray, y: np.ndarray) -> Solver:
+        self.check()
+        solver = self.solver(Training(Sample(x[None])))
+        coefficients, intercept = solver.fit(y[:, None])
+        self.coef_ = raw_weights(solver, coefficients)[0].T
+        self.intercept_ = np.ravel(intercept) - self.coef_ @ solver.training.mean[0, 0]
+        return solver
+
+    def _outputs(self, x: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, x, reset=False, dtype=float) @ self.coef_.T + self.intercept_

@@ -1,0 +1,94 @@
+"""Linear classifiers."""
+
+from numbers import Real
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from lexiscope.engine.class_metrics import winners
+from lexiscope.engine.lda import Discriminant
+from lexiscope.engine.linear import Solver
+from lexiscope.engine.logistic import LogisticSolver, probabilities
+from lexiscope.engine.training import Training
+from lexiscope.models.base import LinearModel
+
+
+def code_classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and the labels as the engine takes them: +1 and -1, (row, column)."""
+    classes, numbers = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"Decoding needs two classes, but there is one class: {classes[0]}.")
+    coded = np.where(numbers[:, None] == np.arange(len(classes)), 1.0, -1.0)
+    return classes, coded[:, 1:] if len(classes) == 2 else coded
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
+    """A linear model whose outputs are log odds."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to (row, column) inputs and their labels."""
+        x, labels = validate_data(self, X, y, dtype=float)
+        check_classification_targets(labels)
+        self.classes_, coded = code_classes(labels)
+        self._fit(x, coded)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Log odds: of the second of two classes, or of each of more."""
+        outputs = self._outputs(X)
+        return outputs[:, 0] if len(self.classes_) == 2 else outputs
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probability of each class."""
+        p = probabilities(self._outputs(X))
+        return np.hstack([1 - p, p]) if len(self.classes_) == 2 else p
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable class."""
+        numbers = winners(self._outputs(X))
+        return self.classes_[numbers]
+
+
+class LDA(LinearClassifier):
+    """Shrinkage linear discriminant analysis, on z-scored inputs.
+
+    Parameters
+    ----------
+    shrinkage
+        From 0 to 1, or ``"auto"`` for the estimate of Ledoit and Wolf.
+    """
+
+    def __init__(self, shrinkage: float | str = "auto") -> None:
+        self.shrinkage = shrinkage
+
+    def check(self) -> None:
+        amount = self.shrinkage
+        if amount != "auto" and not (isinstance(amount, Real) and 0 <= float(amount) <= 1):
+            raise ValueError(f'shrinkage must be "auto" or from 0 to 1, not {amount!r}.')
+
+    def solver(self, training: Training) -> Solver:
+        return Discriminant(training, None if self.shrinkage == "auto" else float(self.shrinkage))
+
+
+class Logistic(LinearClassifier):
+    """Logistic regression with an L2 penalty, on z-scored inputs; multinomial for more classes.
+
+    Parameters
+    ----------
+    C
+        The inverse of the penalty, as in scikit-learn.
+    """
+
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
+
+    def check(self) -> None:
+        if not (isinstance(self.C, Real) and 0 < self.C < np.inf):
+            raise ValueError(f"C must be a positive number, not {self.C!r}.")
+
+    def solver(self, training: Training) -> Solver:
+        return LogisticSolver(training, self.C)

@@ -1,0 +1,65 @@
+"""Ridge regression, the default model."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import validate_data
+
+from lexiscope.engine.arrays import like
+from lexiscope.engine.linear import Solver
+from lexiscope.engine.ridge import ridge_solver
+from lexiscope.engine.scaling import moments
+from lexiscope.engine.training import Training
+from lexiscope.models.base import LinearModel
+
+PENALTIES = np.logspace(0, 6, 13)
+
+
+class Ridge(MultiOutputMixin, RegressorMixin, LinearModel):
+    """Ridge regression with an intercept, on z-scored inputs and targets.
+
+    For class labels, ``decode`` fits it to +1 and -1, as scikit-learn's RidgeClassifier does.
+
+    Parameters
+    ----------
+    penalty
+        A positive number, or a grid from which leave-one-out on the training rows picks one.
+        By default 13 values from 1 to 1,000,000.
+    """
+
+    def __init__(self, penalty: float | Sequence[float] | np.ndarray | None = None) -> None:
+        self.penalty = penalty
+
+    def grid(self) -> np.ndarray:
+        """The penalties, from the weakest."""
+        grid = np.unique(PENALTIES if self.penalty is None else self.penalty)
+        if grid.dtype.kind not in "iuf" or not grid.size or not (0 < grid[0] <= grid[-1] < np.inf):
+            raise ValueError(f"penalty must be one or more positive numbers, not {self.penalty!r}.")
+        return grid.astype(float)
+
+    def check(self) -> None:
+        self.grid()
+
+    def solver(self, training: Training) -> Solver:
+        return ridge_solver(training, like(self.grid(), training.mean))
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to (row, column) inputs; ``penalty_`` is the penalty that was used."""
+        x, targets = validate_data(
+            self, X, y, dtype=float, multi_output=True, y_numeric=True, ensure_min_samples=2
+        )
+        columns = targets.reshape(len(x), -1).astype(float)
+        mean, gain = moments(columns)
+        solver = self._fit(x, (columns - mean) * gain)
+        self.penalty_ = float(self.grid()[np.ravel(getattr(solver, "choice", 0))[0]])
+        scale = columns.std(axis=0)
+        self.coef_ = (self.coef_ * scale[:, None]).reshape(*targets.shape[1:], -1)
+        self.intercept_ = (self.intercept_ * scale + mean[0]).reshape(targets.shape[1:])
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predicted targets, in their own units."""
+        return self._outputs(X)

@@ -1,0 +1,1 @@
+"""From scores and their nulls to p-values."""

@@ -1,0 +1,1 @@
+"""Whole analyses made of the other parts: published protocols and the demo."""

@@ -1,0 +1,33 @@
+"""A whole analysis of simulated data."""
+
+from pathlib import Path
+
+import xarray as xr
+
+from lexiscope.data import simulate
+from lexiscope.data.files import PathLike, atomic
+from lexiscope.data.store import save
+from lexiscope.data.windows import Windows
+from lexiscope.decoders.decode import decode
+from lexiscope.viz.plot import save_figure
+from lexiscope.viz.summary import best_features
+
+
+def demo(folder: PathLike) -> xr.Dataset:
+    """Decode the simulated nouns by region and time, and write the result, figures and a table."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    result = decode(
+        simulate.nouns(),
+        simulate.noun_features(),
+        windows=Windows(width=0.05),
+        regions="helmet",
+        by_feature=True,
+        permutations=100,
+    )
+    save(result, folder / "result.nc")
+    save_figure(result, folder / "region-by-time.png")
+    save_figure(result, folder / "features.png", "feature_score")
+    with atomic(folder / "features.csv") as scratch:
+        best_features(result).assign(data="simulated").round(3).to_csv(scratch)
+    return result

@@ -1,0 +1,60 @@
+"""Results as text."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+
+def best_features(result: xr.Dataset) -> pd.DataFrame:
+    """Each feature's best cell, the most decodable feature first.
+
+    The best of many scores is too high, so read it with its corrected ``p_value``.
+    """
+    if "feature_score" not in result:
+        raise ValueError("The result has no scores per feature. Decode with by_feature=True.")
+    scored = result[[name for name in ("feature_score", "feature_p_value") if name in result]]
+    scored = scored.dropna("feature", how="all", subset=["feature_score"])
+    cells = [dim for dim in scored.feature_score.dims if dim != "feature"]
+    best = scored.isel(scored.feature_score.argmax(cells)) if cells else scored
+    table = best.to_dataframe().rename(
+        columns={"feature_score": "r2", "feature_p_value": "p_value"}
+    )
+    return table.sort_values("r2", ascending=False)
+
+
+def headline(result: xr.Dataset) -> str:
+    """What was tested, in a few words."""
+    parts = [result.attrs.get(name) for name in ("source", "tested_on")]
+    within = result.attrs.get("within")
+    return ", ".join(part for part in (*parts, within and f"within {within}") if part)
+
+
+def summary(result: xr.Dataset, listed: int = 200) -> str:
+    """The design, the scores (the best ones, if there are more than ``listed``) and the best features."""
+    about = result.attrs
+    lines = [
+        f"{about['metric']} (chance {about['chance']:.3g}); folds: {about['folds']}; {headline(result)}"
+    ]
+    scores = result[[name for name in ("score", "p_value") if name in result]]
+    if result.score.ndim:
+        table = scores.to_dataframe()
+        if len(table) > listed:
+            lines.append(f"The best 10 of {len(table):,} cells:")
+            table = table.nlargest(10, "score")
+        lines.append(_text(table.reset_index()))
+    else:
+        lines += [f"{name}: {float(value):.4f}" for name, value in scores.items()]
+        if about["metric"].startswith("2v2") and np.isfinite(result.score):
+            right = float(result.score) * about["n_pairs"]
+            lines.append(f"right: {round(right, 1):.10g} of {about['n_pairs']} pairs")
+    if "feature_score" in result:
+        lines += [
+            "",
+            "Most decodable features:",
+            _text(best_features(result).head(10).reset_index()),
+        ]
+    return "\n".join(lines)
+
+
+def _text(table: pd.DataFrame) -> str:
+    return str(table.to_string(index=False, float_format="{:.3f}".format))
