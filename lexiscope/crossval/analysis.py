@@ -10,6 +10,7 @@ from lexiscope.crossval import driver
 from lexiscope.crossval.cells import Cells
 from lexiscope.crossval.design import make_design
 from lexiscope.crossval.result import assemble
+from lexiscope.crossval.samples import arrange
 from lexiscope.crossval.scorers import scorer_for
 from lexiscope.crossval.scorers.problem import Problem
 from lexiscope.crossval.settings import Settings
@@ -36,7 +37,8 @@ def analyse(
     if analysis == "generalize":
         test_cells = cells if test is None else Cells(test, regions, settings.windows)
         _check_same_windows(cells, test_cells)
-    problem = Problem(make_design(data, target, test, settings), settings, cells, test_cells)
+    design = make_design(data, target, test, settings)
+    problem = Problem(design, settings, cells, *arrange(design, cells, settings), test_cells)
     if (size := len(cells.channels) * len(cells.starts) * problem.values_per_cell) > MOST_SCORES:
         raise ValueError(
             f"This asks for {size:,} scores; the limit is {MOST_SCORES:,}. Use a larger window step."

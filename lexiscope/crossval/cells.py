@@ -31,23 +31,19 @@ class Cells:
 
     def stack(
         self,
-        values: np.ndarray,
+        samples: np.ndarray,
         region: int,
         windows: slice = slice(None),
-        rows: np.ndarray | None = None,
+        rows: np.ndarray | slice = slice(None),
     ) -> np.ndarray:
-        """Cells of (row, channel, time) as (window, row, sample * channel), in double precision.
+        """Cells of (row, time, channel) as (window, row, sample * channel).
 
-        Overlapping windows are views of one copy of the samples.
+        Overlapping windows are views of the same samples.
         """
         starts, channels = self.starts[windows], self.channels[region]
-        span = values[:, :, starts[0] : starts[-1] + self.width]
-        picks = slice(None) if len(channels) == values.shape[1] else channels
-        numbers = range(len(values)) if rows is None else rows
-        by_time = np.empty((len(numbers), span.shape[2], len(channels)))
-        for place, row in enumerate(numbers):  # a row at a time stays in the cache
-            by_time[place] = span[row, picks].T
-        every = sliding_window_view(by_time.reshape(len(numbers), -1), self.columns(region), axis=1)
+        span = samples[rows, starts[0] : starts[-1] + self.width]
+        span = span if len(channels) == span.shape[2] else span.take(channels, axis=2)
+        every = sliding_window_view(span.reshape(len(span), -1), self.columns(region), axis=1)
         return every[:, :: starts.step * len(channels)].swapaxes(0, 1)
 
     def region_coords(self) -> dict[str, xr.Variable]:

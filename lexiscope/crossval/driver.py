@@ -15,6 +15,8 @@ from lexiscope.engine.arrays import batches
 
 BATCH_BYTES = 2**28
 """The most null that is held at a time."""
+PATIENCE = 2
+"""Seconds before a progress bar appears."""
 
 Scores = dict[str, np.ndarray]
 
@@ -99,7 +101,9 @@ class _Progress:
 
     def __init__(self, total: int, show: bool) -> None:
         layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-        self.bar = tqdm(total=1.0, delay=2, mininterval=1, bar_format=layout, disable=not show)
+        self.bar = tqdm(
+            total=1.0, delay=PATIENCE, mininterval=1, bar_format=layout, disable=not show
+        )
         self.total, self.lock, self.closed = total, threading.Lock(), False
 
     def share(self, size: int) -> Callable[[float], None]:

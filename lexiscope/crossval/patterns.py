@@ -20,11 +20,12 @@ def patterns(problem: Problem, dimension: str, time: str) -> xr.DataArray:
     """
     cells, rows = problem.cells, problem.design.train.rows
     design = replace(problem.design, test=problem.design.train, pairs=None, metric="auc")
-    fitted = Problem(design, replace(problem.settings, pseudo_trials=1), cells)
+    fitted = replace(problem, design=design, settings=replace(problem.settings, pseudo_trials=1))
+    samples = np.ascontiguousarray(rows.values.mT, dtype=float)
     everything = Fold(np.ones(len(rows), dtype=bool), np.arange(len(rows)))
 
     def pattern(cell: tuple[int, int]) -> np.ndarray:
-        x = cells.stack(rows.values, cell[0], slice(cell[1], cell[1] + 1))
+        x = cells.stack(samples, cell[0], slice(cell[1], cell[1] + 1))
         held = Fitter(fitted, x).bind(everything, x[None], 1)(np.arange(len(design.y))[None])
         covariance = zscore(held.predicted[0, 0, 0]).T @ (x[0] - x[0].mean(axis=0)) / len(rows)
         return covariance.reshape(len(covariance), cells.width, -1).mT

@@ -125,7 +125,9 @@ def is_missing(values: np.ndarray) -> np.ndarray:
 def check_finite(data: xr.DataArray, channels: np.ndarray) -> None:
     """Refuse NaN and infinity in the channels at these positions, and say where they are."""
     values = data.to_numpy()
-    bad = ~np.isfinite(values.reshape(*values.shape[:2], -1)).all(axis=2)
+    values = values.reshape(*values.shape[:2], -1)
+    with np.errstate(invalid="ignore"):  # sums are a quicker way to find them
+        bad = ~np.isfinite(np.einsum("ijk->ij", values))
     bad &= np.isin(np.arange(bad.shape[1]), channels)
     if not bad.any():
         return

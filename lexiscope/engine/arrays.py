@@ -3,11 +3,18 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeAlias, TypeVar
 
-import scipy.linalg
-from array_api_compat import array_namespace, device, is_numpy_array
+from array_api_compat import array_namespace
 
 Array: TypeAlias = Any
 T = TypeVar("T")
+_NAMESPACES: dict[type, Any] = {}
+
+
+def namespace(array: Array) -> Any:
+    """The array API of an array's library. It is remembered by type, as inner loops ask for it."""
+    if type(array) not in _NAMESPACES:
+        _NAMESPACES[type(array)] = array_namespace(array)
+    return _NAMESPACES[type(array)]
 
 
 class lazy(Generic[T]):
@@ -33,17 +40,17 @@ def batches(count: int, size: float) -> list[slice]:
 
 def like(values: Any, other: Array) -> Array:
     """``values`` in the library, on the device and with the type of ``other``."""
-    return array_namespace(other).asarray(values, dtype=other.dtype, device=device(other))
+    return namespace(other).asarray(values, dtype=other.dtype, device=other.device)
 
 
 def positions(count: int, other: Array) -> Array:
     """``arange(count)`` on the device of ``other``."""
-    return array_namespace(other).arange(count, device=device(other))
+    return namespace(other).arange(count, device=other.device)
 
 
 def divide(top: Array, bottom: Array) -> Array:
     """``top / bottom``, and 0 where ``bottom`` is not positive."""
-    xp = array_namespace(top, bottom)
+    xp = namespace(bottom)
     return top / xp.where(bottom > 0, bottom, xp.inf)
 
 
@@ -52,18 +59,3 @@ def add_to_diagonal(matrix: Array, amount: Any) -> Array:
     diagonal = positions(matrix.shape[-1], matrix)
     matrix[..., diagonal, diagonal] += amount
     return matrix
-
-
-def positive_solver(matrix: Array) -> Callable[[Array], Array]:
-    """Factor a stack (cell, k, k) of positive definite matrices, to solve for (cell, k, column)."""
-    xp = array_namespace(matrix)
-    if not is_numpy_array(matrix):  # the array API has no triangular solve
-        return xp.linalg.inv(matrix).__matmul__
-    factors = xp.linalg.cholesky(matrix.mT)
-
-    def solve(right: Array) -> Array:
-        right = xp.broadcast_to(right, (*factors.shape[:2], right.shape[-1]))
-        pairs = zip(factors, right, strict=True)
-        return xp.stack([scipy.linalg.lapack.dpotrs(f.T, r)[0] for f, r in pairs])
-
-    return solve

@@ -1,8 +1,7 @@
 """Shrunk covariances: a multiple of the sample covariance plus a diagonal."""
 
-from array_api_compat import array_namespace
-
-from lexiscope.engine.arrays import Array, add_to_diagonal, divide, like, positive_solver
+from lexiscope.engine.arrays import Array, add_to_diagonal, divide, like, namespace
+from lexiscope.engine.linalg import PositiveSystem, eigh
 from lexiscope.engine.scaling import inverse_scale
 
 LEAST_SHRINKAGE = 1e-6
@@ -19,7 +18,7 @@ def ledoit_wolf(residuals: Array) -> tuple[Array, Array]:
     The correlations of the centred ``residuals`` (cell, row, column) are shrunk towards the
     identity by the amount of Ledoit and Wolf (2004), so the columns' units do not matter.
     """
-    xp = array_namespace(residuals)
+    xp = namespace(residuals)
     rows, columns = residuals.shape[-2:]
     variance = xp.mean(residuals * residuals, axis=-2, keepdims=True)
     gain = inverse_scale(variance, xp.ones_like(variance))
@@ -35,7 +34,7 @@ def ledoit_wolf(residuals: Array) -> tuple[Array, Array]:
 
 def fixed_shrinkage(residuals: Array, shrinkage: float) -> tuple[Array, Array]:
     """As ``ledoit_wolf``, by a given amount and towards the mean variance."""
-    xp = array_namespace(residuals)
+    xp = namespace(residuals)
     level = xp.mean(residuals * residuals, axis=(-2, -1), keepdims=True)
     shrinkage = max(shrinkage, LEAST_SHRINKAGE)
     return like(1 - shrinkage, level), shrinkage * xp.clip(level, min=LEAST_SHRINKAGE)
@@ -45,15 +44,15 @@ def solve_low_rank(factor: Array, diagonal: Array, right: Array) -> Array:
     """(AᵀA + diag(d))⁻¹ B for A (cell, row, column), through the smaller of the two forms."""
     gain = diagonal**-0.5
     a, b = factor * gain, right * gain.mT
-    solve = positive_solver(add_to_diagonal(_smaller_gram(a), 1.0))
+    solve = PositiveSystem(add_to_diagonal(_smaller_gram(a), 1.0)).solve
     solution = b - a.mT @ solve(a @ b) if a.shape[-2] < a.shape[-1] else solve(b)
     return solution * gain.mT
 
 
 def whitener(residuals: Array) -> Array:
     """The symmetric inverse square root of the shrunk covariance of standardized residuals."""
-    xp = array_namespace(residuals)
+    xp = namespace(residuals)
     keep, diagonal = ledoit_wolf(residuals)
     covariance = keep * (residuals.mT @ residuals) / residuals.shape[-2]
-    values, vectors = xp.linalg.eigh(add_to_diagonal(covariance, diagonal[..., 0, :]))
+    values, vectors = eigh(add_to_diagonal(covariance, diagonal[..., 0, :]))
     return (vectors / xp.sqrt(values)[..., None, :]) @ vectors.mT

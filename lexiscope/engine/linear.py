@@ -1,11 +1,10 @@
 """What all linear models share: from coefficients to held-out predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import chain
 from typing import Protocol
 
-from array_api_compat import array_namespace
-
-from lexiscope.engine.arrays import Array, lazy
+from lexiscope.engine.arrays import Array, lazy, namespace
 from lexiscope.engine.training import Training
 
 
@@ -35,7 +34,7 @@ def project(tests: Array, weights: Array) -> Array:
 
     Tests that all cells share are read once, in one product.
     """
-    xp = array_namespace(tests)
+    xp = namespace(tests)
     cells, width, outputs = weights.shape
     if tests.shape[0] == cells:
         return weights.mT[:, None] @ tests.mT
@@ -51,36 +50,38 @@ class LinearPredictor:
     training rows, a dual model is cheaper through its kernel than through its weights.
     """
 
-    def __init__(self, solvers: Sequence[Solver], tests: Array, outputs: int) -> None:
-        self.xp = array_namespace(tests)
-        self.solvers, self.tests = solvers, tests
-        self.mean = self.xp.concat([solver.training.mean for solver in solvers])
-        self.by_kernel = solvers[0].dual and outputs > solvers[0].training.count
+    def __init__(self, solvers: Iterable[Solver], tests: Array, outputs: int) -> None:
+        self.xp = namespace(tests)
+        self.solvers, self.tests, self.outputs = solvers, tests, outputs
 
-    def _apply(self, weights: Array, intercept: Array | float) -> Array:
-        product = project(self.tests, weights)
-        product += (intercept - self.mean @ weights)[..., None]
+    def _apply(self, weights: Iterable[tuple[Solver, Array, Array | float]]) -> Array:
+        """Each solver's raw weights and intercept, applied to the tests less its training mean."""
+        parts = [(w, intercept - solver.training.mean @ w) for solver, w, intercept in weights]
+        stacked, offsets = (self.xp.concat(each) for each in zip(*parts, strict=True))
+        product = project(self.tests, stacked)
+        product += offsets[..., None]
         return product
 
     @lazy
     def kernels(self) -> Array:
         """(cell, test, training row, test row)."""
-        rows = [solver.training.z * solver.training.gain for solver in self.solvers]
-        return self._apply(self.xp.concat(rows).mT, 0.0)
+        return self._apply((s, (s.training.z * s.training.gain).mT, 0.0) for s in self.solvers)
 
     def __call__(self, y: Array) -> Array:
         """(row, problem, target) to (cell, test, problem, test row, target)."""
         xp = self.xp
-        coefficients, intercepts = zip(*(solver.fit(y) for solver in self.solvers), strict=True)
-        pairs = list(zip(self.solvers, coefficients, strict=True))
-        intercept = xp.concat(
-            [
-                xp.broadcast_to(i, c[:, :1].shape)
-                for i, c in zip(intercepts, coefficients, strict=True)
-            ]
-        )
-        if self.by_kernel:
-            product = project(self.kernels.mT, xp.concat(coefficients)) + intercept[..., None]
+        rest = iter(self.solvers)
+        first = next(rest)
+        solvers: Iterable[Solver] = chain([first], rest)
+        by_kernel = first.dual and self.outputs > first.training.count
+        # A solver that is needed only once is dropped at once, so that the next finds a warm cache.
+        if by_kernel or y.shape[1] * y.shape[2] < self.outputs:
+            solvers = self.solvers = list(solvers)
+        fits = ((solver, *solver.fit(y)) for solver in solvers)
+        if by_kernel:
+            parts = [(c, xp.broadcast_to(intercept, c[:, :1].shape)) for _, c, intercept in fits]
+            coefficients, intercepts = (xp.concat(each) for each in zip(*parts, strict=True))
+            product = project(self.kernels.mT, coefficients) + intercepts[..., None]
         else:
-            product = self._apply(xp.concat([raw_weights(*pair) for pair in pairs]), intercept)
+            product = self._apply((s, raw_weights(s, c), intercept) for s, c, intercept in fits)
         return xp.reshape(product, (*product.shape[:2], *y.shape[1:], -1)).mT

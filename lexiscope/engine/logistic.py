@@ -1,8 +1,7 @@
 """Logistic regression for a stack of cells and problems at once."""
 
-from array_api_compat import array_namespace
-
-from lexiscope.engine.arrays import Array, add_to_diagonal, divide, like, positive_solver
+from lexiscope.engine.arrays import Array, add_to_diagonal, divide, like, namespace
+from lexiscope.engine.linalg import inverse
 from lexiscope.engine.ridge import kernel_spectrum
 from lexiscope.engine.training import Training
 
@@ -15,7 +14,7 @@ CURVATURE = 0.05
 
 def probabilities(logits: Array) -> Array:
     """The logistic function of one column, or the softmax of several."""
-    xp = array_namespace(logits)
+    xp = namespace(logits)
     if logits.shape[-1] == 1:
         return (1 + xp.tanh(logits / 2)) / 2
     odds = xp.exp(logits - xp.max(logits, axis=-1, keepdims=True))
@@ -24,7 +23,7 @@ def probabilities(logits: Array) -> Array:
 
 def _dot(a: Array, b: Array) -> Array:
     """The inner product within each cell and problem of (cell, row, problem, class)."""
-    return array_namespace(a).sum(a * b, axis=(1, 3), keepdims=True)
+    return namespace(a).sum(a * b, axis=(1, 3), keepdims=True)
 
 
 class LogisticSolver:
@@ -38,12 +37,15 @@ class LogisticSolver:
         self.training, self.dual, self.penalty = training, training.wide, 1 / c
         if self.dual:
             values, vectors = kernel_spectrum(training.gram())
-            roots = xp.sqrt(values * (values > 1e-12 * values[:, -1:]))[:, None, :]
+            roots = xp.sqrt(values * (values > 10 * xp.finfo(values.dtype).eps * values[:, -1:]))[
+                :, None, :
+            ]
             self.x, self.to_dual = vectors * roots, divide(vectors, roots)
             self.solve = (1 / (CURVATURE * roots.mT**2 + self.penalty)).__mul__
         else:
             self.x = training.z
-            self.solve = positive_solver(add_to_diagonal(CURVATURE * training.gram(), self.penalty))
+            system = add_to_diagonal(CURVATURE * training.gram(), self.penalty)
+            self.solve = inverse(system).__matmul__
 
     def _columns(self, function: Array, values: Array) -> Array:
         """Apply a linear map along axis 1 of (cell, row, problem, class)."""

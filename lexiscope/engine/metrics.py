@@ -6,9 +6,7 @@ A metric returns a ``Tally``. Tallies add over folds, and their ratio is the sco
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from array_api_compat import array_namespace
-
-from lexiscope.engine.arrays import Array, divide, lazy, like
+from lexiscope.engine.arrays import Array, divide, lazy, like, namespace
 
 Tally = tuple[Array, Array]
 
@@ -37,17 +35,17 @@ def contrast(products: Array) -> Array:
 
 
 def _root(squares: Array) -> Array:
-    xp = array_namespace(squares)
+    xp = namespace(squares)
     return xp.sqrt(xp.abs(squares))
 
 
 def _diagonal(products: Array) -> Array:
-    return array_namespace(products).stack([products[0, 0], products[1, 1]])
+    return namespace(products).stack([products[0, 0], products[1, 1]])
 
 
 def _double(p: Products) -> tuple[Array, Array, Array]:
     """py and the squared lengths of p and y, in the precision that sums of them need."""
-    xp = array_namespace(p.py)
+    xp = namespace(p.py)
     py, pp, yy = (xp.astype(a, xp.float64) for a in (p.py, _diagonal(p.pp), _diagonal(p.yy)))
     return py, pp, yy
 
@@ -58,7 +56,7 @@ def _cosines(py: Array, pp: Array, yy: Array) -> Array:
 
 def wins(margin: Array) -> Array:
     """1 for a positive margin, 0 for a negative one, and a half for a tie."""
-    return (array_namespace(margin).sign(margin) + 1) / 2
+    return (namespace(margin).sign(margin) + 1) / 2
 
 
 def squared_match(p: Products) -> Array:
@@ -105,7 +103,7 @@ def tally_pairs(metric: str, p: Products, distinct: Array, relative: bool = Fals
 
     For "r2" the tally is the error and the spread; ``relative`` takes both about the pair's mean.
     """
-    xp = array_namespace(p.py)
+    xp = namespace(p.py)
     if metric in PAIR_RULES:
         top, bottom = PAIR_RULES[metric](p) * distinct, distinct
     elif metric == "r":
@@ -122,7 +120,7 @@ def tally_pairs(metric: str, p: Products, distinct: Array, relative: bool = Fals
 
 def fold_products(predicted: Array, truth: Array, pairs: Array, lean: float) -> Products:
     """Products of ``pairs`` (2, pair) among a fold's rows, given as (..., problem, row, target)."""
-    xp = array_namespace(predicted)
+    xp = namespace(predicted)
 
     def blocks(a: Array, b: Array) -> Array:
         picked = (a @ b.mT)[..., pairs[:, None], pairs[None]]
@@ -136,7 +134,7 @@ def fold_products(predicted: Array, truth: Array, pairs: Array, lean: float) -> 
 
 def centre_within(values: Array, groups: Array) -> Array:
     """Take each group's mean out of (..., row, target); ``groups`` numbers the rows' groups."""
-    xp = array_namespace(values)
+    xp = namespace(values)
     members = like(xp.unique_values(groups)[:, None] == groups, values)
     return values - members.mT @ ((members / xp.sum(members, axis=1, keepdims=True)) @ values)
 
@@ -147,7 +145,7 @@ def correlation(predicted: Array, truth: Array) -> Tally:
     Two rows of one target correlate by 1 or -1. Weighting such folds by the distance between
     their targets makes the mean an estimate of r, and keeps it at 0 on noise.
     """
-    xp = array_namespace(predicted)
+    xp = namespace(predicted)
     spread, length = (_root(xp.sum(a * a, axis=(-2, -1))) for a in (truth, predicted))
     weight = spread if truth.shape[-2] == 2 else like(spread > 0, spread)
     return weight * divide(xp.sum(predicted * truth, axis=(-2, -1)), spread * length), weight

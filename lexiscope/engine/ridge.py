@@ -1,9 +1,19 @@
 """Ridge regression with an intercept, for one set of training rows and many targets."""
 
-from array_api_compat import array_namespace
-
-from lexiscope.engine.arrays import Array, add_to_diagonal, lazy, positions, positive_solver
+from lexiscope.engine.arrays import (
+    Array,
+    add_to_diagonal,
+    batches,
+    divide,
+    lazy,
+    namespace,
+    positions,
+)
+from lexiscope.engine.linalg import PositiveSystem, eigh
 from lexiscope.engine.training import Training
+
+RESIDUALS = 2**20
+"""Leave-one-out residuals that are held at a time."""
 
 
 def kernel_spectrum(kernel: Array) -> tuple[Array, Array]:
@@ -11,30 +21,39 @@ def kernel_spectrum(kernel: Array) -> tuple[Array, Array]:
 
     Giving the constant vector a negative eigenvalue sets it apart from K's other null vectors.
     """
-    xp = array_namespace(kernel)
+    xp = namespace(kernel)
     rows = kernel.shape[-1]
     shift = (xp.linalg.trace(kernel)[..., None, None] / rows + 1) / rows
-    values, vectors = xp.linalg.eigh(kernel - shift)
+    values, vectors = eigh(kernel - shift)
     return xp.clip(values[..., 1:], min=0.0), vectors[..., 1:]
 
 
 def _centred_columns(y: Array) -> tuple[Array, Array]:
-    xp = array_namespace(y)
+    xp = namespace(y)
     columns = xp.reshape(y, (y.shape[0], -1))
     mean = xp.mean(columns, axis=0)
     return columns - mean, mean
 
 
 class FixedRidge:
-    """One penalty: a Cholesky factor of the smaller of the primal and dual systems."""
+    """One penalty: a Cholesky factor of the smaller of the primal and dual systems.
+
+    The primal scales the penalty by each column's variance, which saves scaling the matrix.
+    """
 
     def __init__(self, training: Training, penalty: float) -> None:
         self.training, self.dual = training, training.wide
-        self.solve = positive_solver(add_to_diagonal(training.gram(), penalty))
+        if self.dual:
+            self.system = PositiveSystem(add_to_diagonal(training.gram(), penalty))
+        else:
+            variance = training.xp.where(training.gain > 0, training.gain, 1.0)[:, 0] ** -2
+            self.system = PositiveSystem(add_to_diagonal(training.scatter(), penalty * variance))
 
     def fit(self, y: Array) -> tuple[Array, Array]:
         centred, mean = _centred_columns(y)
-        return self.solve(centred if self.dual else self.training.cross(centred)), mean
+        if self.dual:
+            return self.system.solve(centred), mean
+        return divide(self.system.solve(self.training.cross(centred)), self.training.gain.mT), mean
 
 
 class TunedRidge:
@@ -48,7 +67,7 @@ class TunedRidge:
     def __init__(self, training: Training, penalties: Array) -> None:
         xp = self.xp = training.xp
         self.training, self.dual = training, training.wide
-        values, self.vectors = (kernel_spectrum if self.dual else xp.linalg.eigh)(training.gram())
+        values, self.vectors = (kernel_spectrum if self.dual else eigh)(training.gram())
         self.scores = self.vectors if self.dual else training.z @ self.vectors
         self.shrink = 1 / (xp.clip(values, min=0.0)[:, None, :] + penalties[:, None])
 
@@ -58,25 +77,52 @@ class TunedRidge:
         diagonal = self.shrink @ (self.scores**2).mT
         return 1 / (diagonal if self.dual else 1 - 1 / self.training.count - diagonal) ** 2
 
-    def losses(self, centred: Array, rotated: Array) -> Array:
-        """Squared leave-one-out error, as (cell, penalty, target column)."""
-        xp = self.xp
+    @lazy
+    def forms(self) -> Array:
+        """D Pᵀ W P D per penalty, flattened, with D = diag(1 / (s + α)) and W the row weights."""
+        xp, forms = self.xp, []
+        for k in range(self.shrink.shape[1]):
+            scaled = self.scores * self.shrink[:, k, None]
+            scaled *= xp.sqrt(self.row_weights[:, k, :, None])
+            forms.append(xp.reshape(scaled.mT @ scaled, (scaled.shape[0], -1)))
+        return xp.stack(forms, axis=1)
+
+    def _losses(self, y: Array, rotated: Array) -> Array:
+        """The squared leave-one-out error, (cell, penalty, problem), from every row's residual."""
+        xp, losses = self.xp, []
         cells, rank, columns = rotated.shape
-        shrunk = self.shrink.mT[..., None] * rotated[:, :, None, :]
-        residual = self.scores @ xp.reshape(shrunk, (cells, rank, -1))
-        residual = xp.reshape(residual, (cells, self.training.count, -1, columns))
-        if not self.dual:
-            residual -= centred[:, None, :]
-        residual *= residual
-        return (self.row_weights[:, :, None, :] @ xp.permute_dims(residual, (0, 2, 1, 3)))[:, :, 0]
+        for part in batches(self.shrink.shape[1], RESIDUALS / (cells * y.shape[0] * columns)):
+            shrunk = self.shrink.mT[:, :, part, None] * rotated[:, :, None, :]
+            residual = self.scores @ xp.reshape(shrunk, (cells, rank, -1))
+            residual = xp.reshape(residual, (cells, y.shape[0], -1, *y.shape[1:]))
+            if not self.dual:
+                residual -= y[:, None]
+            squares = xp.vecdot(residual, residual) if y.shape[2] > 1 else residual[..., 0] ** 2
+            losses.append(self.row_weights[:, part, None] @ xp.moveaxis(squares, 1, 2))
+        return xp.concat(losses, axis=1)[:, :, 0]
+
+    def _expanded_losses(self, y: Array, rotated: Array) -> Array:
+        """The same with the square multiplied out, so that no product is made per penalty."""
+        xp = self.xp
+        c = xp.moveaxis(xp.reshape(rotated, (*rotated.shape[:2], *y.shape[1:])), 1, 2)
+        losses = self.forms @ xp.reshape(c @ c.mT, (*c.shape[:2], -1)).mT
+        if self.dual:
+            return losses
+        mixed = xp.moveaxis(y, 0, 1) @ c.mT
+        mixed *= self.scores[:, None]
+        mixed = xp.vecdot(self.shrink[:, None] @ mixed.mT, self.row_weights[:, None]).mT
+        return losses - 2 * mixed + self.row_weights @ xp.vecdot(y, y)
 
     def fit(self, y: Array) -> tuple[Array, Array]:
         xp = self.xp
         centred, mean = _centred_columns(y)
         rotated = self.scores.mT @ centred
-        cells, rank, _ = rotated.shape
-        losses = xp.reshape(self.losses(centred, rotated), (cells, -1, *y.shape[1:]))
-        self.choice = xp.argmin(xp.sum(losses, axis=-1), axis=1)
+        cells, rank, columns = rotated.shape
+        # Expanding pays for many targets, and is safe unless a row has a leverage near 1.
+        expand = 2 * columns > rank and 8 * y.shape[2] > rank
+        expand = expand and (self.dual or bool(xp.max(self.row_weights) < 100))
+        losses = self._expanded_losses if expand else self._losses
+        self.choice = xp.argmin(losses(xp.reshape(centred, y.shape), rotated), axis=1)
         shrink = self.shrink[positions(cells, y)[:, None], self.choice].mT
         shrunk = xp.reshape(rotated, (cells, rank, *y.shape[1:])) * shrink[..., None]
         return self.vectors @ xp.reshape(shrunk, rotated.shape), mean

@@ -2,23 +2,25 @@
 
 import math
 
-from array_api_compat import array_namespace
+from lexiscope.engine.arrays import Array, lazy, namespace
+from lexiscope.engine.scaling import inverse_scale
 
-from lexiscope.engine.arrays import Array, lazy
-from lexiscope.engine.scaling import ROUNDING, inverse_scale
+LEAST_SHARE = 0.05
+"""Of a column's variance. If the training rows hold less, subtracting the rest loses digits."""
 
 
 class Sample:
     """All rows of a stack of cells, (cell, row, column), with the sums that folds share."""
 
     def __init__(self, x: Array) -> None:
-        self.xp = array_namespace(x)
-        self.origin = self.xp.mean(x, axis=1, keepdims=True)
-        self.x = x - self.origin
-
-    @lazy
-    def squares(self) -> Array:
-        return self.xp.sum(self.x * self.x, axis=1, keepdims=True)
+        xp = self.xp = namespace(x)
+        self.raw = x
+        # Starting from a row makes a constant column exactly 0 in any precision.
+        self.x = x - x[:, :1]
+        shift = xp.mean(self.x, axis=1, keepdims=True)
+        self.x -= shift
+        self.origin = x[:, :1] + shift
+        self.squares = xp.sum(self.x * self.x, axis=1, keepdims=True)
 
     @lazy
     def scatter(self) -> Array:
@@ -35,18 +37,23 @@ class Training:
 
     def __init__(self, sample: Sample, rows: Array = None, scale_once: bool = False) -> None:
         xp = self.xp = sample.xp
-        self.sample, self.rows = sample, slice(None) if rows is None else rows
         self.cells, total, self.width = sample.x.shape
-        self._out = sample.x[:, :0] if rows is None else sample.x[:, ~rows]
-        self.count = total - self._out.shape[1]
-        self._shift = -xp.sum(self._out, axis=1, keepdims=True) / self.count
-        self.mean = sample.origin + self._shift
-        variance = sample.squares / total
-        if not scale_once:
-            squares = sample.squares - xp.sum(self._out**2, axis=1, keepdims=True)
-            inside = squares / self.count - self._shift**2
-            variance = inside * (inside > ROUNDING * variance)
-        self.gain = inverse_scale(variance, self.mean)
+        overall = sample.squares / total
+        variance = self._take(sample, rows)
+        if xp.any(variance < LEAST_SHARE * overall):
+            variance = self._take(Sample(sample.raw[:, rows]), None)
+        self.mean = self.sample.origin + self._shift
+        self.gain = inverse_scale(overall if scale_once else variance, self.mean)
+
+    def _take(self, sample: Sample, rows: Array) -> Array:
+        """Train on these rows of this sample, and return their variance."""
+        xp = self.xp
+        self.sample, self.rows = sample, slice(None) if rows is None else rows
+        out = sample.x[:, :0] if rows is None else sample.x[:, ~rows]
+        self.count = sample.x.shape[1] - out.shape[1]
+        self._shift = -xp.sum(out, axis=1, keepdims=True) / self.count
+        self._removed = xp.concat([out, math.sqrt(self.count) * self._shift], axis=1)
+        return (sample.squares - xp.sum(self._removed**2, axis=1, keepdims=True)) / self.count
 
     @property
     def wide(self) -> bool:
@@ -59,18 +66,24 @@ class Training:
         z *= self.gain
         return z
 
+    def scatter(self) -> Array:
+        """``(x - mean)ᵀ (x - mean)``, as a new array."""
+        scatter = self._removed.mT @ self._removed
+        scatter -= self.sample.scatter
+        scatter *= -1
+        return scatter
+
     def gram(self) -> Array:
         """``z zᵀ`` if wide, else ``zᵀ z``, as a new array."""
         if self.wide:
             return self.z @ self.z.mT
-        out = self.xp.concat([self._out, math.sqrt(self.count) * self._shift], axis=1) * self.gain
-        gram = self.sample.scatter * self.gain
+        gram = self.scatter()
+        gram *= self.gain
         gram *= self.gain.mT
-        gram -= out.mT @ out
         return gram
 
     def cross(self, y: Array) -> Array:
-        """``zᵀ y`` for centred ``y`` of shape (row, column), without forming ``z``."""
+        """``(x - mean)ᵀ y`` for centred ``y`` of shape (row, column), without forming ``z``."""
         padded = self.xp.zeros((self.sample.x.shape[1], y.shape[1]), dtype=y.dtype, device=y.device)
         padded[self.rows] = y
-        return (self.sample.x.mT @ padded) * self.gain.mT
+        return self.sample.x.mT @ padded

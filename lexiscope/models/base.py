@@ -22,6 +22,10 @@ class LinearModel(BaseEstimator, ABC):
     def solver(self, training: Training) -> Solver:
         """The engine's solver, through which cross-validation fits many cells at once."""
 
+    def weakest_penalty(self) -> float:
+        """The least that is added to the diagonal of a Gram matrix; 0 if that is not known."""
+        return 0.0
+
     def _fit(self, x: np.ndarray, y: np.ndarray) -> Solver:
         self.check()
         solver = self.solver(Training(Sample(x[None])))

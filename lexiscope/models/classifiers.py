@@ -90,5 +90,8 @@ class Logistic(LinearClassifier):
         if not (isinstance(self.C, Real) and 0 < self.C < np.inf):
             raise ValueError(f"C must be a positive number, not {self.C!r}.")
 
+    def weakest_penalty(self) -> float:
+        return 4 / self.C  # p (1 - p) is at most a quarter
+
     def solver(self, training: Training) -> Solver:
         return LogisticSolver(training, self.C)

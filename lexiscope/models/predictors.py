@@ -1,6 +1,7 @@
 """Any model as cross-validation uses it: a function from training targets to test predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,15 @@ Predictor = Callable[[np.ndarray], np.ndarray]
 
 
 def predictor(
-    model: Any, trainings: Sequence[Training], tests: np.ndarray, outputs: int, ranked: bool
+    model: Any, trainings: Iterable[Training], tests: np.ndarray, outputs: int, ranked: bool
 ) -> Predictor:
     """Bind a model to training and test inputs; the arguments are those of ``LinearPredictor``.
 
     ``ranked`` asks a classifier for values that order the rows within a class, as the AUC needs.
     """
     if not isinstance(model, LinearModel):
-        return lambda y: _refit(model, trainings, tests, y, ranked)
-    predict = LinearPredictor([model.solver(training) for training in trainings], tests, outputs)
+        return partial(_refit, model, list(trainings), tests, ranked=ranked)
+    predict = LinearPredictor(map(model.solver, trainings), tests, outputs)
     if ranked and is_classifier(model):
         return lambda y: log_softmax(predict(y), axis=-1) if y.shape[-1] > 1 else predict(y)
     return predict

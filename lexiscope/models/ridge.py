@@ -43,6 +43,9 @@ class Ridge(MultiOutputMixin, RegressorMixin, LinearModel):
     def check(self) -> None:
         self.grid()
 
+    def weakest_penalty(self) -> float:
+        return float(self.grid()[0])
+
     def solver(self, training: Training) -> Solver:
         return ridge_solver(training, like(self.grid(), training.mean))
 

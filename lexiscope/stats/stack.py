@@ -26,7 +26,7 @@ def stack(results: Mapping[str, xr.Dataset], dim: str = "person") -> xr.Dataset:
 
 def one_family(result: xr.Dataset, dim: str) -> xr.Dataset:
     """Correct a stacked result's p-values over ``dim`` too."""
-    tests = {"": (result.chance, result.tail), "feature_": (0.0, "greater")}
+    tests = {"": (result.attrs["chance"], result.attrs["tail"]), "feature_": (0.0, "greater")}
     for prefix, (chance, tail) in tests.items():
         if f"{prefix}null_max" in result:
             maxima, score = result[f"{prefix}null_max"].max(dim), result[f"{prefix}score"]

@@ -90,7 +90,13 @@ def courses(
         ax.plot(time[marks], line[marks], "o", color=colour, markersize=4)
     handles.append(ax.axhline(scale.chance, color="0.3", linestyle="--", linewidth=1))
     labels = [*map(str, names), "chance"]
-    ax.legend(handles[values.ndim < 2 :], labels[values.ndim < 2 :], frameon=False)
+    ax.legend(
+        handles[values.ndim < 2 :],
+        labels[values.ndim < 2 :],
+        frameon=False,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+    )
     ax.set(xlabel=_axis_label(time), ylabel=scale.label)
     _mark_spans(ax, spans)
 
@@ -126,6 +132,6 @@ def heat_map(
 
 def colour_bar(axes: Sequence[Axes], image: Any, scale: Scale) -> None:
     """One bar for all panels, with chance drawn on it."""
-    label = f"{scale.label}; blue is below chance ({scale.chance:.3g})"
+    label = f"{scale.label}\nblue: below chance ({scale.chance:.3g})"
     bar = axes[0].figure.colorbar(image, ax=list(axes), label=label)
     bar.ax.axhline(scale.chance, color="black", linewidth=1)

@@ -92,7 +92,7 @@ def label_folds(trials: Trials, folds: Any) -> Plan:
         numbers, name = _by_time(trials, folds)
         made = partition(numbers, numbers)
         if trials.smooth and not trials.runs.any():
-            made = [_with_gap(each, trials.place) for each in made]
+            made = [_with_gap(each, trials) for each in made]
         if words is not None and not determines(words, numbers):
             made, name = _crossed(trials, made, words), f"{name} and by word"
     return made, _notes(made, name, trials, trials), trials.units()
@@ -199,9 +199,18 @@ def _lateness(trials: Trials, numbers: np.ndarray) -> float:
     return float(np.abs(np.bincount(strata, means) / np.bincount(strata)).max())
 
 
-def _with_gap(each: Fold, place: np.ndarray) -> Fold:
-    gap, span = GAP * len(place), place[each.test]
-    return Fold((place < span.min() - gap) | (place > span.max() + gap), each.test)
+def _with_gap(each: Fold, trials: Trials) -> Fold:
+    """Keep training away from the test rows of a smooth label.
+
+    A label that outlasts the gap would show its trend in the test rows to a model that sees both
+    sides, so then only the longer side trains.
+    """
+    place, series = trials.place, trials.labels[np.argsort(trials.place)]
+    gap, span = max(round(GAP * len(place)), 1), place[each.test]
+    before, after = place < span.min() - gap, place > span.max() + gap
+    if np.corrcoef(series[gap:], series[:-gap])[0, 1] < 0.3:
+        return Fold(before | after, each.test)
+    return Fold(max(before, after, key=np.sum), each.test)
 
 
 def _crossed(trials: Trials, by_time: list[Fold], words: np.ndarray) -> list[Fold]:

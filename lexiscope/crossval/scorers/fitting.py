@@ -8,14 +8,14 @@ import numpy as np
 
 from lexiscope.crossval.design.folds import Fold
 from lexiscope.crossval.scorers.problem import Problem
-from lexiscope.engine.arrays import batches, divide
+from lexiscope.engine.arrays import batches, divide, like
 from lexiscope.engine.class_metrics import membership, winners
 from lexiscope.engine.covariance import whitener
 from lexiscope.engine.scaling import inverse_scale, moments
 from lexiscope.engine.training import Sample, Training
 from lexiscope.models.predictors import Predictor, predictor
 
-STACKED = 2**19
+STACKED = 2**20
 """Inputs that are factored in one stack: few enough to stay in the cache."""
 
 
@@ -47,6 +47,7 @@ class Fitter:
 
     def __init__(self, problem: Problem, x: np.ndarray) -> None:
         self.design, self.settings, self.x = problem.design, problem.settings, x
+        self.y = self.design.y.astype(x.dtype, copy=False)
         self.samples_per_window = problem.cells.width
         self.needs_labels = self.settings.whiten or self.settings.pseudo_trials > 1
         self.samples = [Sample(x[part]) for part in batches(len(x), STACKED / x[0].size)]
@@ -62,14 +63,16 @@ class Fitter:
         if self.needs_labels:
             return partial(self._prepared, fold, tests)
         once = self.design.pairs is not None
-        trainings = [Training(sample, fold.train, scale_once=once) for sample in self.samples]
-        predict = self._predictor(trainings, tests, orders * self.design.y.shape[1])
+        trainings = (Training(sample, fold.train, scale_once=once) for sample in self.samples)
+        predict = self._predictor(
+            trainings, tests, orders * self.y.shape[1] * (1 + self.settings.by_feature)
+        )
         return partial(self._plain, fold, predict)
 
     def _targets(self, fold: Fold, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Training targets (row, order, target) and test targets (order, row, target)."""
         train, test = self.design.train.units[fold.train], self.design.test.units[fold.test]
-        return self.design.y[orders[:, train].T], self.design.y[orders[:, test]]
+        return self.y[orders[:, train].T], self.y[orders[:, test]]
 
     def _plain(self, fold: Fold, predict: Predictor, orders: np.ndarray) -> HeldOut:
         y, held = self._targets(fold, orders)
@@ -95,7 +98,7 @@ class Fitter:
         if size > 1:
             rng = np.random.default_rng(self.settings.seed)
             (pool, y), (test_pool, held) = (_pseudo_trials(each, size, rng) for each in (y, held))
-            x, tests = pool @ x, test_pool @ tests
+            x, tests = like(pool, x) @ x, like(test_pool, x) @ tests
         cells = [slice(k, k + 1) for k in range(len(x))] if self.settings.whiten else [slice(None)]
         predicted = []
         for cell in cells:

@@ -1,7 +1,6 @@
 """Any model under any folds: fit on each fold's training rows, and score its test rows."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 
@@ -37,23 +36,16 @@ class FoldScorer:
         columns = self.design.y.shape[1]
         compared = max(columns, 4 * held) if self.design.metric in PAIR_RULES else columns
         self.per_order = max(problem.tests * held * compared, len(self.design.train.rows) * columns)
-        # Enough to keep one region's test rows, if the folds are a partition.
-        self._test_stack = lru_cache(len(self.design.test.rows) // held + 2)(self._read_tests)
 
     def cells_per_task(self, region: int) -> int:
         inputs = len(self.design.train.rows) * self.cells.columns(region)
-        return max(HELD // max(inputs, self.per_order), 1)
+        return max(2 * HELD // max(inputs, 2 * self.per_order), 1)
 
     def fold(self, number: int) -> Fold:
         if self.design.pairs is None:
             return self.design.folds[number]
         test = self.design.pairs[:, number]
         return Fold(~np.isin(self.design.train.units, self.design.test.units[test]), test)
-
-    def _read_tests(self, region: int, number: int) -> np.ndarray:
-        assert self.problem.test_cells is not None
-        values, rows = self.design.test.rows.values, self.fold(number).test
-        return self.problem.test_cells.stack(values, region, rows=rows)[None]
 
     def __call__(self, task: Task) -> Scores:
         totals = Totals(self.problem, len(task.orders), task.cells)
@@ -75,13 +67,15 @@ class FoldScorer:
         return scores
 
     def _held_out(self, task: Task) -> Iterator[tuple[Fold, slice, HeldOut]]:
-        x = self.cells.stack(self.design.train.rows.values, task.region, task.windows)
+        x = self.cells.stack(self.problem.train, task.region, task.windows)
         fitter = Fitter(self.problem, x)
         size = 1 if fitter.needs_labels else HELD / 2 / (task.cells * self.per_order)
         for number in range(self.count):
             fold = self.fold(number)
-            elsewhere = self.problem.test_cells is not None
-            tests = self._test_stack(task.region, number) if elsewhere else x[:, None, fold.test]
+            if (elsewhere := self.problem.test_cells) is None:
+                tests = x[:, None, fold.test]
+            else:
+                tests = elsewhere.stack(self.problem.test, task.region, rows=fold.test)[None]
             fit = fitter.bind(fold, tests, len(task.orders))
             for part in batches(len(task.orders), size):
                 yield fold, part, fit(task.orders[part])

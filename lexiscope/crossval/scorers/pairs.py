@@ -1,7 +1,6 @@
 """Leave-two-out ridge, in closed form."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 
@@ -37,7 +36,6 @@ class PairScorer:
         # Distances and angles are the same in the targets' principal axes, which may be few.
         left, sizes, _ = np.linalg.svd(y, full_matrices=False)
         self.reduced = (left * sizes)[:, sizes > 1e-10 * sizes[0]]
-        self._test_stack = lru_cache(2)(self._read_tests)
 
     def cells_per_task(self, region: int) -> int:
         per_cell = max(self.cells.columns(region), self.words * max(self.problem.tests, 64))
@@ -61,21 +59,18 @@ class PairScorer:
                     task.advance(len(orders) * share)
         return totals.scores()
 
-    def _read_tests(self, region: int) -> np.ndarray:
-        assert self.problem.test_cells is not None
-        return self.problem.test_cells.stack(self.design.test.rows.values, region)
-
     def _models(self, task: Task) -> list[tuple[PairRidge, PairTests | None]]:
-        x = self.cells.stack(self.design.train.rows.values, task.region, task.windows)
+        x = self.cells.stack(self.problem.train, task.region, task.windows)
         mean, gain = moments(x)
         z = (x - mean) * gain
         ridges = [PairRidge(kernel, self.penalties, self.pairs) for kernel in z @ z.mT]
         if self.problem.test_cells is None:
             return [(ridge, None) for ridge in ridges]
-        weights = (z * gain).mT
-        kernels = (
-            project(self._test_stack(task.region)[None], weights).mT - (mean @ weights)[:, None]
+        weights, tests = (
+            (z * gain).mT,
+            self.problem.test_cells.stack(self.problem.test, task.region),
         )
+        kernels = project(tests[None], weights).mT - (mean @ weights)[:, None]
         return [(r, PairTests(r, k, self.tested)) for r, k in zip(ridges, kernels, strict=True)]
 
     def _parts(self, task: Task, single: bool, width: int) -> Iterator[tuple[slice, type]]:

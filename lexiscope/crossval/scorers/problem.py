@@ -18,6 +18,9 @@ class Problem:
     design: Design
     settings: Settings
     cells: Cells
+    train: np.ndarray
+    test: np.ndarray
+    """The two sides' rows, as (row, time, channel)."""
     test_cells: Cells | None = None
 
     @property

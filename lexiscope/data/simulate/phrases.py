@@ -12,7 +12,7 @@ ADJECTIVES = ("big", "small", "gentle", "fierce", "light", "heavy", "rotten", "t
 NOUNS = ("goat", "wolf", "mallet", "spade", "plum", "turnip")
 ON_SCREEN = {"adjective": (0.0, 0.5), "noun": (0.8, 1.3)}
 _DIMENSIONS = 3
-_TIMES_BIGGER = 2.0
+_TIMES_BIGGER = 3.0
 
 
 def phrase_vectors(seed: int = 0) -> pd.DataFrame:

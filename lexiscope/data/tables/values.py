@@ -33,7 +33,7 @@ def word_column(table: pd.DataFrame, word: str | None) -> object:
             f"Its columns are {listing(table.columns)}."
         )
     for name in table.columns:
-        if np.mean([_is_text(cell) for cell in table[name]]) > 0.5:
+        if any(_is_text(cell) for cell in table[name]):
             return name
     raise ValueError("The table has no column of words. Name one with word=.")
 

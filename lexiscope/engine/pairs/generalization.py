@@ -1,8 +1,6 @@
 """Apply each leave-two-out model to other times or recordings, through its dual weights."""
 
-from array_api_compat import array_namespace
-
-from lexiscope.engine.arrays import Array, like, positions
+from lexiscope.engine.arrays import Array, like, namespace, positions
 from lexiscope.engine.metrics import Products, Tally
 from lexiscope.engine.pairs.ridge import PairRidge
 
@@ -15,7 +13,7 @@ class PairTests:
     """
 
     def __init__(self, ridge: PairRidge, kernels: Array, pairs: Array) -> None:
-        self.xp = array_namespace(kernels)
+        self.xp = namespace(kernels)
         self.ridge, self.pairs = ridge, pairs
         self.kernels = self.xp.asarray(self.xp.moveaxis(kernels, 1, 0), copy=True)
 

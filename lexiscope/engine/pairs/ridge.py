@@ -1,8 +1,6 @@
 """Held-out predictions of ridge for every pair of words, from one eigendecomposition."""
 
-from array_api_compat import array_namespace
-
-from lexiscope.engine.arrays import Array, lazy, like, positions
+from lexiscope.engine.arrays import Array, lazy, like, namespace, positions
 from lexiscope.engine.metrics import Products
 from lexiscope.engine.pairs import tuning
 from lexiscope.engine.ridge import kernel_spectrum
@@ -16,7 +14,7 @@ def _times(a: Array, b: Array) -> Array:
 
 
 def _transposed(a: Array) -> Array:
-    return array_namespace(a).moveaxis(a, 0, 1)
+    return namespace(a).moveaxis(a, 0, 1)
 
 
 class PairRidge:
@@ -29,7 +27,7 @@ class PairRidge:
     """
 
     def __init__(self, kernel: Array, penalties: Array, pairs: Array) -> None:
-        xp = self.xp = array_namespace(kernel)
+        xp = self.xp = namespace(kernel)
         self.kernel, self.pairs, self.words = kernel, pairs, kernel.shape[0]
         values, vectors = kernel_spectrum(kernel)
         self.kept = penalties[:, None] / (values + penalties[:, None])

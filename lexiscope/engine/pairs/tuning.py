@@ -10,9 +10,7 @@ So w and u are made once per penalty, and any number of problems ride on the las
 
 from collections.abc import Callable
 
-from array_api_compat import array_namespace
-
-from lexiscope.engine.arrays import Array, add_to_diagonal, batches, like, positions
+from lexiscope.engine.arrays import Array, add_to_diagonal, batches, like, namespace, positions
 
 CHUNK = 2**18
 """Weights made at a time: enough for 60 words, and a bound on memory for more."""
@@ -24,7 +22,7 @@ Targets = Callable[[Array], tuple[Array, Contraction]]
 
 def gram_targets(grams: Array) -> Targets:
     """Problems with any number of targets, each given as G = Y Yᵀ: (word, word, problem)."""
-    xp = array_namespace(grams)
+    xp = namespace(grams)
     words, _, problems = grams.shape
 
     def residuals(maker: Array) -> tuple[Array, Contraction]:
@@ -43,7 +41,7 @@ def gram_targets(grams: Array) -> Targets:
 
 def column_targets(columns: Array) -> Targets:
     """Problems with one target each: (word, problem). Q has rank one and is never formed."""
-    xp = array_namespace(columns)
+    xp = namespace(columns)
 
     def residuals(maker: Array) -> tuple[Array, Contraction]:
         residual = like(maker, columns) @ columns
@@ -60,7 +58,7 @@ def column_targets(columns: Array) -> Targets:
 
 def _weights(maker: Array, rows: slice, dtype: object) -> tuple[Array, Array]:
     """w and u for the words i in ``rows``, each (i, j, k)."""
-    xp = array_namespace(maker)
+    xp = namespace(maker)
     index = positions(maker.shape[0], maker)
     diagonal = xp.linalg.diagonal(maker)
     regression = maker / diagonal[:, None]
@@ -92,7 +90,7 @@ def _weights(maker: Array, rows: slice, dtype: object) -> tuple[Array, Array]:
 
 def _loss(maker: Array, targets: Targets, first: Array, second: Array) -> Array:
     """Half the inner loss, (pair, problem), for pairs sorted by ``first``."""
-    xp = array_namespace(maker)
+    xp = namespace(maker)
     words = maker.shape[0]
     diagonal, contract = targets(maker)
     plain, crossed = [], []
@@ -109,7 +107,7 @@ def _loss(maker: Array, targets: Targets, first: Array, second: Array) -> Array:
 
 def choose(makers: Array, targets: Targets, first: Array, second: Array) -> Array:
     """The index of the best of ``makers`` (penalty, word, word), as (pair, problem)."""
-    xp = array_namespace(makers)
+    xp = namespace(makers)
     order = xp.argsort(first)
     pairs = first[order], second[order]
     best = _loss(makers[0], targets, *pairs)
