@@ -31,7 +31,7 @@ class Products:
 
 def contrast(products: Array) -> Array:
     """The inner product of two differences, from the (2, 2, ...) products of their terms."""
-    return products[0, 0] - products[0, 1] - products[1, 0] + products[1, 1]
+    return (products[0, 0] - products[1, 0]) - (products[0, 1] - products[1, 1])
 
 
 def _root(squares: Array) -> Array:

@@ -66,7 +66,7 @@ def comes_in_blocks(sequence: np.ndarray) -> bool:
     same, thrice = (shares**2).sum(), (shares**3).sum()
     spread = np.sqrt(len(sequence) * max(same - 2 * thrice + same**2, 0))
     repeats = np.sum(sequence[1:] == sequence[:-1])
-    return bool(repeats - (len(sequence) * same - 1) > 3 * spread)
+    return bool(repeats - (len(sequence) * same - 1) > 3 * spread + 0.5)
 
 
 def safe_blocks(rows: Rows, y: np.ndarray, blocks: np.ndarray) -> tuple[np.ndarray, str]:

@@ -15,8 +15,8 @@ from lexiscope.engine.scaling import inverse_scale, moments
 from lexiscope.engine.training import Sample, Training
 from lexiscope.models.predictors import Predictor, predictor
 
-STACKED = 2**20
-"""Inputs that are factored in one stack: few enough to stay in the cache."""
+STACKED = 2**21
+"""Inputs that are factored in one stack."""
 
 
 @dataclass(frozen=True)
