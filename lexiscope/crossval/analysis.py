@@ -41,7 +41,7 @@ def analyse(
     problem = Problem(design, settings, cells, *arrange(design, cells, settings), test_cells)
     if (size := len(cells.channels) * len(cells.starts) * problem.values_per_cell) > MOST_SCORES:
         raise ValueError(
-            f"This asks for {size:,} scores; the limit is {MOST_SCORES:,}. Use a larger window step."
+            f"This asks for {size:,} scores; the limit is {MOST_SCORES:,}. Use a larger step."
         )
     orders = problem.design.shuffles.orders(settings.permutations, settings.seed)
     return assemble(problem, driver.run(scorer_for(problem), orders, settings.compute), analysis)

@@ -42,7 +42,7 @@ def recording(
     if values.ndim not in (2, 3) or 0 in values.shape or values.dtype.kind not in "biuf":
         raise ValueError(
             "A recording is an array of real numbers with shape (trial, channel) or "
-            f"(trial, channel, time), but this one has shape {values.shape} and type {values.dtype}."
+            f"(trial, channel, time), but this has shape {values.shape} and type {values.dtype}."
         )
     sizes = dict(zip(DIMS, values.shape, strict=False))
     names = _along("channels", np.arange(values.shape[1]) if channels is None else channels, sizes)

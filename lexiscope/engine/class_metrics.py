@@ -70,7 +70,7 @@ def _rank_sums(values: Array, positive: Array) -> Array:
 
 
 def auc(decision: Array, truth: Array) -> Tally:
-    """The area under the ROC curve, by rank sums; for more than two classes, one against the rest."""
+    """The area under the ROC curve, by rank sums; for more classes, one against the rest."""
     xp = namespace(decision)
     positive = truth.mT > 0
     hits = xp.sum(xp.astype(positive, xp.float64), axis=-1)

@@ -86,7 +86,7 @@ class LogisticSolver:
     def _line_search(
         self, logits: Array, p: Array, members: Array, change: Array, weights: Array, way: Array
     ) -> Array:
-        """Newton steps along ``way``. None moves a logit by more than the curvature can vouch for."""
+        """Newton steps along ``way``. None moves a logit further than its curvature holds."""
         xp = self.xp
         pull, stiffness = self.penalty * _dot(weights, way), self.penalty * _dot(way, way)
         reach = divide(like(4.0, p), xp.max(xp.abs(change), axis=(1, 3), keepdims=True))

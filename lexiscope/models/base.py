@@ -12,7 +12,7 @@ from lexiscope.engine.training import Sample, Training
 
 
 class LinearModel(BaseEstimator, ABC):
-    """A linear model of standardized inputs. ``coef_`` and ``intercept_`` are in the inputs' units."""
+    """A linear model of standardized inputs. ``coef_`` and ``intercept_`` are in raw units."""
 
     @abstractmethod
     def check(self) -> None:

@@ -30,10 +30,11 @@ def headline(result: xr.Dataset) -> str:
 
 
 def summary(result: xr.Dataset, listed: int = 200) -> str:
-    """The design, the scores (the best ones, if there are more than ``listed``) and the best features."""
+    """The design, the scores (the best, if there are over ``listed``) and the best features."""
     about = result.attrs
     lines = [
-        f"{about['metric']} (chance {about['chance']:.3g}); folds: {about['folds']}; {headline(result)}"
+        f"{about['metric']} (chance {about['chance']:.3g}); folds: {about['folds']}",
+        headline(result),
     ]
     scores = result[[name for name in ("score", "p_value") if name in result]]
     if result.score.ndim:

@@ -163,7 +163,7 @@ def test_a_random_order_is_left_alone():
 
 
 def phrase_study(seed, coded):
-    """Adjectives 0 to 2 come with nouns 0 to 2, adjectives 3 to 5 with the others, and 6 with all."""
+    """Adjectives 0 to 2 come with nouns 0 to 2, 3 to 5 with the others, and 6 with all."""
     rng = np.random.default_rng(seed)
     a, n = np.array([(a, n) for a in range(7) for n in range(6) if a == 6 or a // 3 == n // 3]).T
     vectors = table(7, 5, seed)

@@ -9,7 +9,7 @@ import lexiscope as lx
 
 def test_the_published_structure_is_recovered():
     result = lx.decode_phrases(
-        lx.simulate.phrases(rate=40),
+        lx.simulate.phrases(rate=60, repeats=20),
         lx.simulate.phrase_vectors(),
         windows=lx.Windows(0.1),
         permutations=99,

@@ -17,7 +17,7 @@ class Fold(NamedTuple):
 
 
 def partition(train: np.ndarray, test: np.ndarray) -> list[Fold]:
-    """From the fold number of each training row and test row. Rows numbered -1 are never held out."""
+    """From the fold number of each training and test row. Rows numbered -1 always train."""
     return [Fold(train != k, np.flatnonzero(test == k)) for k in np.unique(test[test >= 0])]
 
 
@@ -27,7 +27,7 @@ def pairs_within(blocks: np.ndarray) -> np.ndarray:
 
 
 def deal_at_random(blocks: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """A fold number per row. Rows of a block go two at a time, so that each has one to pair with."""
+    """A fold number per row. Rows of a block go two at a time, so that each has a partner."""
     order = np.lexsort([np.random.default_rng(seed).permutation(len(blocks)), blocks])
     groups = pd.Series(order).groupby(blocks[order])
     couple = np.minimum(groups.cumcount() // 2, np.maximum(groups.transform("size") // 2 - 1, 0))
@@ -46,7 +46,7 @@ def deal_in_order(units: np.ndarray, strata: np.ndarray, count: int) -> np.ndarr
 def split_with(
     splitter: Any, order: np.ndarray, y: np.ndarray, groups: np.ndarray | None
 ) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-    """Ask a scikit-learn splitter, showing it the rows in ``order``, with groups if it takes any."""
+    """Ask a scikit-learn splitter, given the rows in ``order``, with groups if it takes them."""
     routing = getattr(splitter, "get_metadata_routing", None)
     wanted = groups is not None and (routing is None or routing().consumes("split", ["groups"]))
     given = groups[order] if wanted and groups is not None else None

@@ -50,7 +50,8 @@ class Trials:
         order, numbers = np.argsort(place), codes(labels)
         edges = np.diff(codes(run, numbers)[order], prepend=-1) != 0
         # Rows sorted by label, with no run or onset to say otherwise, have lost their order.
-        in_order = run.any() or timing.has_onsets(data) or edges.sum() > numbers.max() + 1
+        sorted_ = edges.sum() == numbers.max() + 1 if classes else (np.diff(numbers) >= 0).all()
+        in_order = run.any() or timing.has_onsets(data) or not sorted_
         guard = in_order and settings.within is not False
         blocked = guard and timing.comes_in_blocks(numbers[order])
         halves = (numbers[order] > np.median(numbers)).astype(int)

@@ -20,7 +20,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Design:
-    """A permutation reorders the rows of ``y``, and ``y[order[side.units]]`` are a side's targets."""
+    """A permutation reorders ``y``: a side's targets are ``y[order[side.units]]``."""
 
     train: Side
     test: Side

@@ -40,7 +40,7 @@ class Rows:
 
     @classmethod
     def grouped(cls, data: xr.DataArray, keys: np.ndarray, equalize: bool, seed: int) -> Self:
-        """A row per key, in sorted order. ``equalize`` keeps equally many random repeats of each."""
+        """A row per key, in sorted order. ``equalize`` keeps equally many repeats of each."""
         of_trial = codes(keys)
         if equalize:
             shuffled = np.random.default_rng(seed).permutation(len(keys))

@@ -1,4 +1,4 @@
-"""Designs for a feature table: repeats are averaged, and tests are on items left out of training."""
+"""Designs for a feature table: repeats are averaged, and tested items are left out of training."""
 
 import warnings
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""One fold, from inputs to held-out predictions. All that is fitted here sees training rows only."""
+"""One fold, from inputs to held-out predictions. Whatever is fitted sees training rows only."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

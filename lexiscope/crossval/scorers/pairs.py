@@ -120,7 +120,7 @@ class PairScorer:
     def _elsewhere(
         self, metric: str, tests: PairTests, y: np.ndarray, choice: np.ndarray, valid: np.ndarray
     ) -> np.ndarray:
-        """The tally (2, test, problem) of any metric, from explicit predictions in the test cells."""
+        """The tally (2, test, problem) of any metric, from predictions in the test cells."""
         total, residuals = np.zeros((2, self.problem.tests, len(y))), tests.residuals(y)
         for folds in self._folds(2 * y.shape[0] * y.shape[2]):
             products = tests.products(y, residuals, choice[folds], folds)

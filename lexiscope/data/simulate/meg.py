@@ -30,7 +30,7 @@ STRENGTH = 0.6
 
 @dataclass(frozen=True)
 class Code:
-    """A patch of cortex whose activity follows ``values`` (trial, dimension) in some spans of time."""
+    """A patch of cortex that follows ``values`` (trial, dimension) in some spans of time."""
 
     values: np.ndarray
     region: str
@@ -39,7 +39,7 @@ class Code:
 
 @lru_cache(4)
 def _head(shift: tuple[float, ...]) -> tuple[mne.Info, np.ndarray, np.ndarray]:
-    """The sensors, the sources' directions from the centre, and their fields (sensor, source, xyz)."""
+    """The sensors, the sources' directions, and their fields (sensor, source, xyz)."""
     rank = np.arange(SOURCES) + 0.5  # a spiral covers the upper head evenly
     up, turn = 1 - 1.4 * rank / SOURCES, rank * np.pi * (3 - np.sqrt(5))
     out = np.column_stack(

@@ -125,7 +125,7 @@ def _numeric(row: list[str]) -> int:
 
 
 def _is_title(first: list[str], second: list[str], third: list[str]) -> bool:
-    """Whether the second row is the header: all names, with numbers below and no fuller row above."""
+    """Whether the second row is the header: all names, above numbers and below a shorter row."""
     named = not _numeric(second) and _numeric(third) > 0
     return named and _filled(first) <= _filled(second) and fold(first[0]) not in ("", "word")
 

@@ -18,7 +18,7 @@ def _transposed(a: Array) -> Array:
 
 
 class PairRidge:
-    """Ridge with an intercept on a centred kernel (word, word), for the held-out ``pairs`` (2, pair).
+    """Ridge with an intercept on a centred kernel, for the held-out ``pairs`` (2, pair).
 
     ``makers`` are the residual makers M, one per penalty, scaled to a mean eigenvalue of 1, which
     changes no prediction. ``hats`` are I − 11ᵀ/n − M. With that scaling neither a heavy nor a weak
