@@ -1,4 +1,5 @@
 from . import features as features
+from . import stats as stats
 from .crossval.compute import Compute as Compute
 from .data import datasets as datasets
 from .data import simulate as simulate
@@ -6,6 +7,7 @@ from .data.export import to_epochs as to_epochs
 from .data.export import to_evoked as to_evoked
 from .data.readers import read as read
 from .data.recording import recording as recording
+from .data.spheres import Spheres as Spheres
 from .data.store import load as load
 from .data.store import save as save
 from .data.windows import Windows as Windows
@@ -13,9 +15,13 @@ from .decoders.composition import compare_compositions as compare_compositions
 from .decoders.composition import decode_phrases as decode_phrases
 from .decoders.decode import decode as decode
 from .decoders.generalize import generalize as generalize
+from .generative.encode import encode as encode
+from .generative.encoder import Encoder as Encoder
+from .generative.similarity import rsa as rsa
 from .models.classifiers import LDA as LDA
 from .models.classifiers import Logistic as Logistic
 from .models.ridge import Ridge as Ridge
+from .models.weighted import WeightedRidge as WeightedRidge
 from .study.demo import demo as demo
 from .study.presets import preset as preset
 from .viz.plot import plot as plot

@@ -1,22 +1,22 @@
 """An analysis from end to end: check the input, make the design, run the driver."""
 
-import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from lexiscope.crossval import driver
-from lexiscope.crossval.cells import Cells
 from lexiscope.crossval.design import make_design
+from lexiscope.crossval.design.rows import Rows
+from lexiscope.crossval.problem import Problem
 from lexiscope.crossval.result import assemble
-from lexiscope.crossval.samples import arrange
 from lexiscope.crossval.scorers import scorer_for
-from lexiscope.crossval.scorers.problem import Problem
 from lexiscope.crossval.settings import Settings
-from lexiscope.data.messages import listing
+from lexiscope.data.cells import Cells
+from lexiscope.data.channels import on_shared_channels
 from lexiscope.data.readers import read
-from lexiscope.data.recording import check_finite
+from lexiscope.data.recording import check_finite, recording
 from lexiscope.data.regions import resolve
 
 MOST_SCORES = 5 * 10**8
@@ -25,56 +25,101 @@ MOST_SCORES = 5 * 10**8
 def analyse(
     analysis: str, data: Any, target: Any, settings: Settings, test: Any = None
 ) -> xr.Dataset:
-    """Run ``"decode"``, which tests each model in its own cell, or ``"generalize"``."""
-    data, test = read(data), None if test is None else read(test)
-    if test is not None:
-        data, test = _on_shared_channels(data, test)
-    regions = None if settings.regions is None else resolve(settings.regions, data)
-    cells = Cells(data, regions, settings.windows)
-    for side in [data] if test is None else [data, test]:
+    """``solve`` what ``pose`` makes of the arguments, and add the score of any confounds alone."""
+    problem = pose(analysis, data, target, settings, test)
+    result = solve(problem)
+    if problem.design.train.confounds is not None:
+        alone = solve(_confounds_alone(problem)).score
+        result["confound_score"] = alone.dims, alone.values
+    return result
+
+
+def pose(analysis: str, data: Any, target: Any, settings: Settings, test: Any = None) -> Problem:
+    """Check everything, and fit nothing.
+
+    ``analysis`` is "decode", which tests each model in its own cell of ``test`` or else of
+    ``data``; "generalize", which tests it in every window; "encode"; or "rsa".
+    """
+    sides = [read(data)] if test is None else on_shared_channels([read(data), read(test)])
+    regions = None if settings.regions is None else resolve(settings.regions, sides[0])
+    cells, test_cells = (Cells(side, regions, settings.windows) for side in (sides[0], sides[-1]))
+    check_same_windows(cells, test_cells, everywhere=analysis != "generalize")
+    for side in sides:
         check_finite(side, np.unique(np.concatenate(cells.channels)))
-    test_cells = None
-    if analysis == "generalize":
-        test_cells = cells if test is None else Cells(test, regions, settings.windows)
-        _check_same_windows(cells, test_cells)
-    design = make_design(data, target, test, settings)
-    problem = Problem(design, settings, cells, *arrange(design, cells, settings), test_cells)
+    as_table = analysis in ("encode", "rsa")
+    design = make_design(sides[0], target, None if test is None else sides[1], settings, as_table)
+    if analysis == "rsa":
+        design = replace(
+            design, metric="spearman", notes=design.notes | {"folds": "none", "tested_on": ""}
+        )
+    if not as_table:
+        settings.refuse(analysis, "stable", "by_channel")
+        if settings.whiten and design.classes is None:
+            raise ValueError("whiten is for class labels, and for encode.")
+    problem = Problem(
+        analysis, design, settings, cells, test_cells if analysis == "generalize" else None
+    )
     if (size := len(cells.channels) * len(cells.starts) * problem.values_per_cell) > MOST_SCORES:
         raise ValueError(
-            f"This asks for {size:,} scores; the limit is {MOST_SCORES:,}. Use a larger step."
+            f"This asks for {size:,} scores; the limit is {MOST_SCORES:,}. Use fewer cells."
         )
+    return problem
+
+
+def solve(problem: Problem, scorer: driver.Scorer | None = None) -> xr.Dataset:
+    """Run the driver, and label what it gives."""
+    settings = problem.settings
     orders = problem.design.shuffles.orders(settings.permutations, settings.seed)
-    return assemble(problem, driver.run(scorer_for(problem), orders, settings.compute), analysis)
+    shared_tests = problem.test_cells is not None
+    return assemble(
+        problem, driver.run(scorer or scorer_for(problem), orders, settings.compute, shared_tests)
+    )
 
 
-def _on_shared_channels(
-    data: xr.DataArray, test: xr.DataArray
-) -> tuple[xr.DataArray, xr.DataArray]:
-    """Both recordings with the same channels in the same order, matched by name."""
-    names = data.channel.values
-    if np.array_equal(names, test.channel.values):
-        return data, test
-    shared = names[np.isin(names, test.channel.values)]
-    if not len(shared) or (names.dtype.kind in "iu" and len(names) != test.sizes["channel"]):
-        raise ValueError("The two recordings' channels cannot be matched: they share no names.")
-    lost = np.setxor1d(names, test.channel.values)
-    if len(lost):
-        warnings.warn(f"Left out, as only one recording has them: {listing(lost)}.", stacklevel=4)
-    left_out = "\n".join([data.attrs.get("left_out", ""), *map(str, lost)])
-    data, test = (side.sel(channel=shared).assign_attrs(left_out=left_out) for side in (data, test))
-    return data, test
-
-
-def _check_same_windows(cells: Cells, test: Cells) -> None:
+def check_same_windows(cells: Cells, test: Cells, everywhere: bool) -> None:
     """A model fits another recording's windows only if they are sampled alike."""
-    same = cells.width == test.width and (cells.time is None) == (test.time is None)
-    if same and cells.width > 1 and cells.time is not None and test.time is not None:
-        same = bool(
-            np.isclose(
-                *(np.ptp(t.values[: cells.width]) for t in (cells.time, test.time)),
-                rtol=1e-3,
-                atol=0,
-            )
+    if (cells.time is None) != (test.time is None):
+        raise ValueError("One of the recordings has a time dimension, and the other has none.")
+    if cells.time is None or test.time is None:
+        return
+    own, other = (
+        each.time.values[each.starts[0] : each.starts[-1] + each.width]
+        for each in (cells, test)
+        if each.time is not None
+    )
+    lags = [times[: each.width] - times[0] for times, each in ((own, cells), (other, test))]
+    if cells.width != test.width or not np.allclose(lags[0], lags[1], rtol=1e-3):
+        raise ValueError("The recordings differ in sampling rate or length. Resample or crop one.")
+    if everywhere and (cells.starts != test.starts or not np.allclose(own, other, atol=1e-4)):
+        raise ValueError(
+            "The recordings' epochs cover different times. Crop them to the same ones."
         )
-    if not same:
-        raise ValueError("The two recordings differ in sampling rate. Resample one of them.")
+
+
+def _confounds_alone(problem: Problem) -> Problem:
+    """The same folds and metric, with the confounds standing in for the model's inputs."""
+    plain: dict[str, Any] = {"permutations": 0, "pseudo_trials": 1, "confounds": None}
+    extras = ("by_feature", "by_channel", "predictions", "confusion", "patterns")
+    plain |= dict.fromkeys(extras, False)
+    settings = replace(problem.settings, **plain)
+    design = problem.design
+    assert design.train.confounds is not None
+    bare = replace(
+        design,
+        train=replace(design.train, confounds=None),
+        test=replace(design.test, confounds=None),
+    )
+    if problem.analysis in ("encode", "rsa"):
+        bare = replace(bare, y=design.train.confounds, mean=0.0, scale=1.0)
+        return replace(problem, design=bare, settings=settings)
+    if design.before_confounds is not None:
+        bare = replace(bare, y=design.before_confounds)
+    rows = [
+        Rows(recording(np.asarray(side.confounds)), np.arange(len(side.rows)))
+        for side in (design.train, design.test)
+    ]
+    rows[1] = rows[0] if design.test.rows is design.train.rows else rows[1]
+    bare = replace(
+        bare, train=replace(bare.train, rows=rows[0]), test=replace(bare.test, rows=rows[1])
+    )
+    return Problem("decode", bare, replace(settings, whiten=False), Cells(rows[0].data, None, None))

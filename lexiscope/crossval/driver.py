@@ -3,14 +3,14 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 from tqdm.auto import tqdm
 
-from lexiscope.crossval.cells import Cells
 from lexiscope.crossval.compute import Compute
+from lexiscope.data.cells import Cells
 from lexiscope.engine.arrays import batches
 
 BATCH_BYTES = 2**28
@@ -23,21 +23,22 @@ Scores = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Task:
-    """Some windows of one region, under some orders of the targets.
+    """Some windows of some regions of one size, under some orders of the targets.
 
     ``observed`` says that the first order is the true one. ``advance`` reports that a share of
-    the task is done.
+    the task is done, and ``cores`` is how many it may use.
     """
 
-    region: int
+    regions: list[int]
     windows: slice
     orders: np.ndarray
     observed: bool
-    advance: Callable[[float], None]
+    advance: Callable[[float], None] = lambda share: None
+    cores: int = 1
 
     @property
     def cells(self) -> int:
-        return self.windows.stop - self.windows.start
+        return len(self.regions) * (self.windows.stop - self.windows.start)
 
 
 class Scorer(Protocol):
@@ -48,52 +49,61 @@ class Scorer(Protocol):
     """How many numbers one cell gives under one order."""
 
     def cells_per_task(self, region: int) -> int:
-        """How many windows are best scored together."""
+        """How many cells are best scored together."""
 
     def __call__(self, task: Task) -> Scores:
-        """Named arrays (order, window, test window, ...). Some may cover only the true order."""
+        """Named arrays (order, cell, test window, ...). Some may cover only the true order."""
 
 
-def run(scorer: Scorer, orders: np.ndarray, compute: Compute) -> Iterator[Scores]:
+def run(
+    scorer: Scorer, orders: np.ndarray, compute: Compute, shared_tests: bool = False
+) -> Iterator[Scores]:
     """Score every cell under every order; the first order is the true one.
 
     Yields batches of whole maps, as named arrays (order, region, window, test window, ...).
+    With ``shared_tests``, a region's cells share their tests, so no task spans regions.
     """
     grid = len(scorer.cells.channels), len(scorer.cells.starts)
     count = grid[0] * grid[1]
     with _Progress(count * len(orders), compute.progress) as progress:
         for batch in batches(len(orders), BATCH_BYTES / (8 * count * scorer.values_per_cell)):
             chunk, scores = orders[batch], {}
-            places = _places(scorer, len(chunk), compute.cores)
-            tasks = [
-                Task(
-                    region,
-                    windows,
-                    chunk[part],
-                    batch.start + part.start == 0,
-                    progress.share((part.stop - part.start) * (windows.stop - windows.start)),
+            places = _places(scorer, len(chunk), compute.cores, shared_tests)
+            tasks = []
+            for part, regions, windows in places:
+                task = Task(regions, windows, chunk[part], batch.start + part.start == 0)
+                advance = progress.share(len(task.orders) * task.cells)
+                tasks.append(
+                    replace(task, advance=advance, cores=compute.cores // len(places) or 1)
                 )
-                for part, region, windows in places
-            ]
             for place, task, done in zip(places, tasks, compute.map(scorer, tasks), strict=True):
                 for name, values in done.items():
                     if name not in scores:
                         rows = len(chunk) if len(values) == len(task.orders) else 1
                         scores[name] = np.empty((rows, *grid, *values.shape[2:]))
-                    scores[name][place] = values
+                    shape = len(values), len(task.regions), -1, *values.shape[2:]
+                    scores[name][place] = values.reshape(shape)
             yield scores
 
 
-def _places(scorer: Scorer, orders: int, cores: int) -> list[tuple[slice, int, slice]]:
-    """Orders, region and windows of each task. Orders are split only to give idle cores work."""
+def _places(
+    scorer: Scorer, orders: int, cores: int, shared_tests: bool
+) -> list[tuple[slice, list[int], slice]]:
+    """Orders, regions and windows of each task. Orders are split only to give idle cores work."""
     regions, windows = len(scorer.cells.channels), len(scorer.cells.starts)
+    alike: dict[int, list[int]] = {}
+    for region, channels in enumerate(scorer.cells.channels):
+        alike.setdefault(region if shared_tests else len(channels), []).append(region)
     groups = []
-    for region in range(regions):
-        count = -(-windows // scorer.cells_per_task(region))
+    for members in alike.values():
+        size = scorer.cells_per_task(members[0])
+        count = -(-windows // size)
         count += -count % cores if regions < 2 * cores else 0
-        groups += [(region, group) for group in batches(windows, -(-windows // count))]
+        spans = batches(windows, -(-windows // count))
+        together = batches(len(members), min(size // windows, regions // (4 * cores)))
+        groups += [(members[some], span) for some in together for span in spans]
     parts = batches(orders, max(-(-orders // -(-cores // len(groups))), 8))
-    return [(part, region, group) for part in parts for region, group in groups]
+    return [(part, members, span) for part in parts for members, span in groups]
 
 
 class _Progress:

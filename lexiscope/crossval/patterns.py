@@ -1,4 +1,4 @@
-"""Haufe patterns: how each channel moves with a decoder's output."""
+"""What a model that is fitted to all rows says about each channel."""
 
 from dataclasses import replace
 
@@ -6,58 +6,68 @@ import numpy as np
 import xarray as xr
 
 from lexiscope.crossval.design.folds import Fold
-from lexiscope.crossval.scorers.fitting import Fitter
-from lexiscope.crossval.scorers.problem import Problem
+from lexiscope.crossval.driver import Task
+from lexiscope.crossval.fitters.decoding import DecodingFitter
+from lexiscope.crossval.fitters.encoding import fit_images
+from lexiscope.crossval.problem import Problem
+from lexiscope.data.cells import Cells
+from lexiscope.data.recording import channel_coords
 from lexiscope.engine.scaling import zscore
 
 
 def patterns(problem: Problem, dimension: str, time: str) -> xr.DataArray:
-    """cov(x, ŷ) / sd(ŷ) for each output ŷ of a model fitted to all rows (Haufe et al. 2014).
+    """Haufe patterns of a decoder, or the signatures of an encoder's features.
 
     Dims are (``dimension``, channel, sample), in each channel's own units. Where cells overlap,
     their patterns are averaged; outside every cell the pattern is NaN. If each sample is a window,
     the last dimension is the result's own ``time``.
     """
     cells, rows = problem.cells, problem.design.train.rows
-    design = replace(problem.design, test=problem.design.train, pairs=None, metric="auc")
-    fitted = replace(problem, design=design, settings=replace(problem.settings, pseudo_trials=1))
-    samples = np.ascontiguousarray(rows.values.mT, dtype=float)
-    everything = Fold(np.ones(len(rows), dtype=bool), np.arange(len(rows)))
+    design = replace(
+        problem.design, test=problem.design.train, pairs=None, rivals=None, metric="auc"
+    )
+    whole = Problem(problem.analysis, design, replace(problem.settings, pseudo_trials=1), cells)
+    samples, true = whole.samples(), np.arange(len(design.y))[None]
+    tasks = [
+        Task([region], slice(window, window + 1), true, True)
+        for region, window in np.ndindex(len(cells.channels), len(cells.starts))
+    ]
 
-    def pattern(cell: tuple[int, int]) -> np.ndarray:
-        x = cells.stack(samples, cell[0], slice(cell[1], cell[1] + 1))
-        held = Fitter(fitted, x).bind(everything, x[None], 1)(np.arange(len(design.y))[None])
-        covariance = zscore(held.predicted[0, 0, 0]).T @ (x[0] - x[0].mean(axis=0)) / len(rows)
-        return covariance.reshape(len(covariance), cells.width, -1).mT
+    def pattern(task: Task) -> np.ndarray:
+        encodes = problem.analysis == "encode"
+        return fit_images(whole, task, samples[0])[0] if encodes else _haufe(whole, task, samples)
 
-    grid = list(np.ndindex(len(cells.channels), len(cells.starts)))
     total, count = (
         np.zeros((len(design.names), *rows.values.shape[1:])),
         np.zeros(rows.values.shape[1:]),
     )
-    for (region, window), values in zip(
-        grid, problem.settings.compute.map(pattern, grid), strict=True
-    ):
-        span = slice(cells.starts[window], cells.starts[window] + cells.width)
-        total[:, cells.channels[region], span] += values
-        count[cells.channels[region], span] += 1
+    for task, values in zip(tasks, problem.settings.compute.map(pattern, tasks), strict=True):
+        start, channels = cells.starts[task.windows.start], cells.channels[task.regions[0]]
+        total[:, channels, start : start + cells.width] += values.reshape(
+            len(values), cells.width, -1
+        ).mT
+        count[channels, start : start + cells.width] += 1
     mean = total / np.where(count > 0, count, np.nan)
-    coords = {dimension: design.names} | {
-        str(name): coord.variable
-        for name, coord in rows.data.coords.items()
-        if coord.dims == ("channel",)
-    }
+    return _labelled(mean, cells, time, {dimension: design.names, **channel_coords(rows.data)})
+
+
+def _haufe(problem: Problem, task: Task, samples: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """cov(x, ŷ) / sd(ŷ) for each output ŷ (Haufe et al. 2014), as (output, column)."""
+    rows, fitter = len(samples[0]), DecodingFitter(problem, task, samples)
+    held = fitter.bind(Fold(np.ones(rows, dtype=bool), np.arange(rows)))(task.orders)
+    return zscore(held.predicted[0, 0, 0]).T @ fitter.samples[0].x[0] / rows
+
+
+def _labelled(
+    values: np.ndarray, cells: Cells, time: str, coords: dict[str, object]
+) -> xr.DataArray:
+    dims = next(iter(coords)), "channel"
     if cells.time is None:
-        return xr.DataArray(mean[..., 0], coords, (dimension, "channel"))
-    own = cells.windowed and cells.width == 1
-    last, kept = (
-        (time, cells.starts)
-        if own
-        else ("sample", range(cells.starts[0], cells.starts[-1] + cells.width))
-    )
-    coords[last] = (
-        cells.time_coords(time)[time]
-        if own
-        else xr.Variable(last, cells.time.values[kept], cells.time.attrs)
-    )
-    return xr.DataArray(mean[..., kept], coords, (dimension, "channel", last))
+        return xr.DataArray(values[..., 0], coords, dims)
+    if cells.windowed and cells.width == 1:
+        return xr.DataArray(
+            values[..., cells.starts], coords | cells.time_coords(time), (*dims, time)
+        )
+    span = slice(cells.starts[0], cells.starts[-1] + cells.width)
+    sample = xr.Variable("sample", cells.time.values[span], cells.time.attrs)
+    return xr.DataArray(values[..., span], coords | {"sample": sample}, (*dims, "sample"))

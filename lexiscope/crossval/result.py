@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,40 +13,34 @@ import xarray as xr
 import lexiscope
 from lexiscope.crossval.driver import Scores
 from lexiscope.crossval.patterns import patterns
-from lexiscope.crossval.scorers.problem import Problem
-from lexiscope.data.recording import trial_columns
-from lexiscope.stats.null import NullReducer, tail_name
+from lexiscope.crossval.problem import Problem
+from lexiscope.data.recording import carried, channel_coords, trial_columns
+from lexiscope.stats.corrections import SCORES, hypothesis, reference_of
+from lexiscope.stats.null import NullReducer, Test
+from lexiscope.stats.tails import tail_name
 
-_CARRIED = ("layout", "source", "on_screen")
-"""Attributes of a recording that its results keep."""
 
-
-def assemble(problem: Problem, batches: Iterator[Scores], analysis: str) -> xr.Dataset:
+def assemble(problem: Problem, batches: Iterator[Scores]) -> xr.Dataset:
     """Label the true scores, and reduce the null as its batches arrive."""
     design, settings, layout = problem.design, problem.settings, _Layout(problem)
-    both = problem.test_cells is not None and design.metric != "r2"
-    tail = tail_name(("both" if both else "greater") if settings.tail is None else settings.tail)
-    observed, nulls = _reduced(problem, batches, tail)
-    result = xr.Dataset(coords=layout.coords, attrs=_attrs(problem, analysis, tail))
+    first = next(batches)
+    observed = {name: values[0].copy() for name, values in first.items()}
+    result = xr.Dataset(coords=layout.coords, attrs=_attrs(problem))
     result["score"] = layout.variable(observed["score"])
     if "feature_score" in observed:
         result.coords["feature"] = design.names
         result["feature_score"] = layout.variable(observed["feature_score"], "feature")
-    for name, null in nulls.items():
-        prefix, last = ("feature_", ["feature"]) if name == "feature_score" else ("", [])
-        result[f"{prefix}p_value"] = layout.variable(null.corrected(), *last)
-        result[f"{prefix}p_uncorrected"] = layout.variable(null.uncorrected(), *last)
-        result[f"{prefix}null_max"] = ("permutation", null.maxima)
-        if null.null is not None:
-            cell = result[name].variable
-            values = null.null.reshape(-1, *cell.shape)
-            result[f"{prefix}null"] = (("permutation", *cell.dims), values)
+    if "channel_score" in observed:
+        result.coords.update(channel_coords(design.train.rows.data))
+        result["channel_score"] = layout.variable(observed["channel_score"], "channel")
+    rest = {name: values[1:] for name, values in first.items()}
+    del first
+    result = result.assign(_tested(problem, result, chain([rest], batches)))
     columns = "feature" if design.classes is None else "label"
     if "confusion" in observed:
         result.coords.update({"true": design.classes, "predicted": design.classes})
-        result["confusion"] = layout.variable(
-            observed["confusion"].astype(int), "true", "predicted"
-        )
+        counts = observed["confusion"].astype(int)
+        result["confusion"] = layout.variable(counts, "true", "predicted")
     if "prediction" in observed:
         result["prediction"] = _predictions(problem, layout, observed["prediction"], columns)
     if settings.patterns:
@@ -61,28 +56,33 @@ class _Layout:
         self.coords = problem.cells.region_coords() | problem.cells.time_coords(self.time)
         if problem.test_cells is not None:
             self.coords |= problem.test_cells.time_coords("test_time")
+        self.sizes = {
+            name: coord.size for name, coord in self.coords.items() if coord.dims == (name,)
+        }
 
     def variable(self, values: np.ndarray, *last: str) -> xr.Variable:
-        shape = [coord.size for coord in self.coords.values()]
-        return xr.Variable([*self.coords, *last], values.reshape([*shape, *values.shape[3:]]))
+        return xr.Variable(
+            [*self.sizes, *last], values.reshape([*self.sizes.values(), *values.shape[3:]])
+        )
 
 
-def _reduced(
-    problem: Problem, batches: Iterator[Scores], tail: str
-) -> tuple[Scores, dict[str, NullReducer]]:
-    observed: Scores = {}
-    nulls: dict[str, NullReducer] = {}
-    count = problem.settings.permutations
-    tests = {"score": (problem.design.chance, tail), "feature_score": (0.0, "greater")}
+def _tested(problem: Problem, result: xr.Dataset, batches: Iterator[Scores]) -> dict[str, Any]:
+    """The p-values and nulls of the result's scores."""
+    settings, reducers = problem.settings, {}
+    for name in (name for name in SCORES if name in result and settings.permutations):
+        chance, tail = reference_of(result.attrs, name)
+        score, test = (
+            result[name].assign_attrs(result.attrs),
+            Test(settings.correction, tail, chance),
+        )
+        reducers[name] = NullReducer(
+            score, test, settings.permutations, n_jobs=settings.compute.cores
+        )
     for batch in batches:
-        first = int(not observed)
-        if first:
-            observed = {name: values[0].copy() for name, values in batch.items()}
-            tested = [name for name in tests if name in batch and count]
-            nulls = {name: NullReducer(observed[name], *tests[name], count) for name in tested}
-        for name, null in nulls.items():
-            null.add(batch[name][first:])
-    return observed, nulls
+        for name, reducer in reducers.items():
+            reducer.add(batch[name])
+    made = (reducer.variables(name.removesuffix("score")) for name, reducer in reducers.items())
+    return {name: variable for each in made for name, variable in each.items()}
 
 
 def _single(values: xr.DataArray, problem: Problem, columns: str) -> xr.DataArray:
@@ -109,27 +109,32 @@ def _predictions(
     return _single(labelled.isel(trial=np.argsort(trials, kind="stable")), problem, columns)
 
 
-def _attrs(problem: Problem, analysis: str, tail: str) -> dict[str, Any]:
+def _attrs(problem: Problem) -> dict[str, Any]:
     design, settings = problem.design, problem.settings
-    recorded = design.train.rows.data.attrs | design.test.rows.data.attrs
-    return {
-        "analysis": analysis,
+    both = problem.test_cells is not None and design.metric != "r2"
+    usual = "both" if both else "greater"
+    attrs = {
+        "analysis": problem.analysis,
         "metric": design.metric,
         "chance": design.chance,
         "model": " ".join(repr(settings.model).split()),
         "seed": settings.seed,
         "permutations": settings.permutations,
-        "tail": tail,
+        "tail": tail_name(usual if settings.tail is None else settings.tail),
+        "correction": settings.correction,
         "on": settings.on or "word",
         "pseudo_trials": settings.pseudo_trials,
         "whiten": int(settings.whiten),
+        "stable": settings.stable,
         **design.notes,
-        **{name: recorded[name] for name in _CARRIED if name in recorded},
-        "versions": _versions(),
+        **carried(design.test.rows.data) | carried(design.train.rows.data),
+        "versions": versions(),
     }
+    return attrs | ({"null_hypothesis": hypothesis(attrs)} if settings.permutations else {})
 
 
 @cache
-def _versions() -> str:
+def versions() -> str:
+    """Those of the libraries that a number depends on, as JSON."""
     used = {name: version(name) for name in ("numpy", "scipy", "scikit-learn", "mne")}
     return json.dumps({"lexiscope": lexiscope.__version__, **used})

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lexiscope.crossval.cells import Cells
 from lexiscope.crossval.compute import Compute
 from lexiscope.crossval.design import Design
 from lexiscope.crossval.settings import Settings
+from lexiscope.data.cells import Cells
 from lexiscope.engine.arrays import batches
 from lexiscope.engine.scaling import moments
 from lexiscope.engine.training import Sample, Training
@@ -16,23 +16,24 @@ SINGLE_FROM = 10**9
 SAFE_CONDITION = 10**4
 
 
-def arrange(design: Design, cells: Cells, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+def arrange(design: Design, single: bool, compute: Compute) -> tuple[np.ndarray, np.ndarray]:
     """The training rows and the test rows."""
     train, test = design.train.rows, design.test.rows
     scaling = None
-    if _single_precision(design, cells, settings):
+    if single:
         # One shift and scale per channel, at all times and on both sides, changes no model. It
         # keeps offsets and units from using up single precision.
         some = train.values[:: -(-len(train) // 8)].astype(float)
         origin, gain = moments(some.mT.reshape(-1, some.shape[1]), axis=0)
         scaling = origin.T, np.where(gain > 0, gain, 1.0).T
-    trained = _by_time(train.values, scaling, settings.compute)
-    return trained, trained if test is train else _by_time(test.values, scaling, settings.compute)
+    trained = by_time(train.values, scaling, compute)
+    return trained, trained if test is train else by_time(test.values, scaling, compute)
 
 
-def _by_time(
+def by_time(
     values: np.ndarray, scaling: tuple[np.ndarray, np.ndarray] | None, compute: Compute
 ) -> np.ndarray:
+    """Rows of (channel, time) as rows of (time, channel); with ``scaling``, in single precision."""
     arranged = np.empty(values.mT.shape, np.float32 if scaling else np.float64)
 
     def fill(share: slice) -> None:
@@ -49,13 +50,13 @@ def _by_time(
     return arranged
 
 
-def _single_precision(design: Design, cells: Cells, settings: Settings) -> bool:
+def single_precision(design: Design, cells: Cells, settings: Settings, fits: int) -> bool:
     """Whether the job is large, and its widest cell is well conditioned under the penalty."""
     model, values = settings.model, design.train.rows.values
     penalty = model.weakest_penalty() if isinstance(model, LinearModel) else 0.0
     region = max(range(len(cells.channels)), key=cells.columns)
     rows, columns = len(values), cells.columns(region)
-    fits = len(design.folds) * len(cells.channels) * len(cells.starts)
+    fits *= len(cells.channels) * len(cells.starts)
     if fits * rows * columns * min(rows, columns) < SINGLE_FROM or rows * columns > 1e7 * penalty:
         return False
 

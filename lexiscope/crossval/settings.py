@@ -1,7 +1,7 @@
 """The arguments that every analysis shares."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from numbers import Integral
 from typing import Any, Literal, Self, TypeVar
@@ -13,7 +13,8 @@ from lexiscope.data.windows import Windows
 from lexiscope.engine.metrics import PAIR_RULES
 from lexiscope.models.base import LinearModel
 from lexiscope.models.ridge import Ridge
-from lexiscope.stats.null import tail_name
+from lexiscope.stats.null import CORRECTIONS
+from lexiscope.stats.tails import tail_name
 
 CLASS_METRICS = ("auc", "accuracy")
 METRICS = (*PAIR_RULES, "r", "r2", *CLASS_METRICS)
@@ -53,14 +54,31 @@ class Settings:
         Keep pairs and permutations inside the levels of this column. By default, inside a phrase's
         other word, and inside blocks if the order of presentation predicts the features. False
         turns that off.
+    hold_out : str
+        Keep every word that shares a level of this column with a tested word out of training.
+    candidates : True, words or a table
+        Rank each held-out word among these: all other words of the feature table, or some.
+    confounds : names or a table
+        Removed from the brain data and the features, by a fit inside every fold. A name is a trial
+        column, a feature, "length" or "frequency". Adds ``confound_score``, of the confounds alone.
+    match : name, names, or a mapping of name to tolerance
+        Compare and permute only words that are equal in these, or within the tolerance.
+    correction : str
+        How ``p_value`` is corrected: "max" (the default), "cluster", "tfce", "fdr" or "fdr-by".
     equalize : bool
         Average the same number of repeats, drawn at random, for every item.
     pseudo_trials : int
         For classes: average this many trials of a class, on each side of every fold.
     whiten : bool
         For classes: whiten the channels with the noise covariance of each fold's training trials.
+        In ``encode``: match images under the covariance of each fold's training images.
+    stable : int
+        In ``encode``: keep this many voxels, the most stable across each fold's presentations.
+    by_channel : bool
+        In ``encode``: add ``channel_score``, each channel's held-out correlation.
     predictions, confusion, patterns : bool
-        Add the held-out predictions, the confusion matrix, or the Haufe patterns.
+        Add the held-out predictions, the confusion matrix, or the Haufe patterns. In ``encode``
+        the patterns are the features' signatures.
     compute : Compute
         Where the work runs.
     """
@@ -77,9 +95,16 @@ class Settings:
     on: str | None = None
     item: str | None = None
     within: str | Literal[False] | None = None
+    hold_out: str | None = None
+    candidates: Any = None
+    confounds: Any = None
+    match: str | Sequence[str] | Mapping[str, float] | None = None
+    correction: str = "max"
     equalize: bool = False
     pseudo_trials: int = 1
     whiten: bool = False
+    stable: int = 0
+    by_channel: bool = False
     predictions: bool = False
     confusion: bool = False
     patterns: bool = False
@@ -96,6 +121,8 @@ class Settings:
         _check_count("permutations", self.permutations, 0, MOST_PERMUTATIONS)
         _check_count("seed", self.seed, 0, 2**63 - 1)
         _check_count("pseudo_trials", self.pseudo_trials, 1, 10**6)
+        _check_count("stable", self.stable, 0, 10**9)
+        check_option("correction", self.correction, CORRECTIONS)
         if self.metric is not None:
             check_option("metric", self.metric, METRICS)
         if self.tail is not None:
@@ -114,6 +141,14 @@ class Settings:
             check_option("folds", self.folds, ("pairs", "run"))
         elif self.folds is not None and not hasattr(self.folds, "split"):
             _check_count("folds", self.folds, 2, 10**6)
+
+    def refuse(self, analysis: str, *names: str) -> None:
+        """Raise a ValueError if any of these arguments, which the analysis ignores, is set."""
+        default = Settings()
+        for name in names:
+            value, usual = getattr(self, name), getattr(default, name)
+            if value is not usual and repr(value) != repr(usual):
+                raise ValueError(f"{analysis} does not take {name}.")
 
 
 def _check_count(name: str, value: Any, least: int, most: int) -> None:

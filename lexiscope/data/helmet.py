@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from lexiscope.data.geometry import positions_of
 from lexiscope.data.messages import check_option, listing
 from lexiscope.data.words import fold
 
@@ -38,9 +39,7 @@ def helmet(data: xr.DataArray) -> dict[str, np.ndarray]:
 
 def _positions(data: xr.DataArray) -> np.ndarray:
     """Head coordinates; an electrode without any takes the standard place of its 10-05 name."""
-    position = np.full((data.sizes["channel"], 3), np.nan)
-    if {"ch_x", "ch_y", "ch_z"} <= set(data.coords):
-        position = np.column_stack([data.ch_x, data.ch_y, data.ch_z]).astype(float)
+    position = positions_of(data)
     lost = ~(np.linalg.norm(position, axis=1) > 0)
     if lost.any():
         standard = _standard_positions()

@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from lexiscope.data.messages import listing, with_near_match
-from lexiscope.data.words import tidy
+from lexiscope.data.words import fold, tidy
 
 DIMS = ("trial", "channel", "time")
 
@@ -115,6 +115,40 @@ def column(data: xr.DataArray, name: str) -> np.ndarray:
             "Fill them in or drop those trials."
         )
     return values
+
+
+def mean_by(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The mean of the trials of each group, numbered from 0, in double precision."""
+    means = np.zeros((groups.max() + 1, *values.shape[1:]))
+    for group, trial in zip(groups, values, strict=True):
+        means[group] += trial
+    means /= np.bincount(groups).reshape(-1, *[1] * (values.ndim - 1))
+    return means
+
+
+def word_means(data: xr.DataArray, name: str = "word") -> xr.DataArray:
+    """A trial per value of a column, sorted. ``word`` holds the values in lower case.
+
+    Other columns are those of the first repeat; runs and onsets no longer apply.
+    """
+    keys, first, groups = np.unique(
+        [fold(w) for w in column(data, name)], return_index=True, return_inverse=True
+    )
+    means = data[first].drop_vars(["run", "onset"], errors="ignore")
+    return means.copy(data=mean_by(data.values, groups)).assign_coords(word=("trial", keys))
+
+
+def carried(data: xr.DataArray | xr.Dataset) -> dict[str, Any]:
+    """The attributes that results keep: geometry, and what the data are."""
+    kept = ("layout", "grid", "surface", "source", "on_screen")
+    return {name: data.attrs[name] for name in kept if name in data.attrs}
+
+
+def channel_coords(data: xr.DataArray | xr.Dataset) -> dict[str, xr.Variable]:
+    """All that is known per channel."""
+    return {
+        str(n): coord.variable for n, coord in data.coords.items() if coord.dims == ("channel",)
+    }
 
 
 def is_missing(values: np.ndarray) -> np.ndarray:

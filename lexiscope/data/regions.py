@@ -11,10 +11,11 @@ from lexiscope.data.files import PathLike
 from lexiscope.data.helmet import helmet
 from lexiscope.data.messages import check_option, listing, with_near_match
 from lexiscope.data.recording import is_missing
+from lexiscope.data.spheres import Spheres
 from lexiscope.data.tables import read_table, word_column
 from lexiscope.data.words import Vocabulary, unify
 
-Regions: TypeAlias = PathLike | Mapping[str, Sequence[Any]] | Sequence[str] | np.ndarray
+Regions: TypeAlias = Spheres | PathLike | Mapping[str, Sequence[Any]] | Sequence[str] | np.ndarray
 
 
 def resolve(regions: Regions, data: xr.DataArray) -> dict[str, np.ndarray]:
@@ -23,6 +24,8 @@ def resolve(regions: Regions, data: xr.DataArray) -> dict[str, np.ndarray]:
     ``regions`` is ``"helmet"``, a mapping of name to channels, one label per channel, the name of
     a channel coordinate that holds such labels, or a table's file with columns channel and region.
     """
+    if isinstance(regions, Spheres):
+        return regions.around(data)
     if isinstance(regions, os.PathLike) or (isinstance(regions, str) and "." in regions):
         regions = _from_file(regions)
     if isinstance(regions, str):

@@ -7,6 +7,8 @@ from typing import Any
 import mne
 import numpy as np
 
+from lexiscope.data.processing import describe_processing
+
 _KINDS = ("meg", "eeg", "csd", "seeg", "ecog", "dbs", "fnirs")
 _FIELDS = ("kind", "coil_type", "unit", "coord_frame")
 _FIFF = mne.io.constants.FIFF
@@ -23,8 +25,13 @@ def good_channels(info: mne.Info) -> np.ndarray:
     return picks
 
 
-def describe(info: mne.Info, picks: np.ndarray) -> tuple[dict[str, Any], dict[str, str]]:
-    """Channel coordinates and attributes. Nothing about the person or the date is carried over."""
+def describe(
+    info: mne.Info, picks: np.ndarray, sample: np.ndarray | None = None, baseline: Any = None
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Channel coordinates and attributes. Nothing about the person or the date is carried over.
+
+    ``sample`` and ``baseline`` are for ``describe_processing``.
+    """
     channels = [info["chs"][pick] for pick in picks]
     names = [channel["ch_name"] for channel in channels]
     to_head = np.eye(4) if info["dev_head_t"] is None else info["dev_head_t"]["trans"]
@@ -48,6 +55,7 @@ def describe(info: mne.Info, picks: np.ndarray) -> tuple[dict[str, Any], dict[st
     }
     attrs = {
         "layout": json.dumps(layout),
+        "processing": json.dumps(describe_processing(info, picks, sample, baseline)),
         "left_out": "\n".join(sorted(set(info.ch_names) - set(names))),
     }
     if (info["description"] or "").startswith("simulated"):
@@ -65,3 +73,13 @@ def rebuild_info(attrs: Mapping[str, Any], names: Sequence[str], rate: float) ->
             saved = layout["channels"][channel["ch_name"]]
             channel.update(saved, loc=np.array(saved["loc"]))
     return info
+
+
+def sensor_adjacency(attrs: Mapping[str, Any], names: Sequence[str]) -> Any:
+    """MNE's adjacency of sensors of one type, from a triangulation of their positions."""
+    info = rebuild_info(attrs, names, 1000.0)
+    with mne.use_log_level("error"):
+        matrix, known = mne.channels.find_ch_adjacency(info, info.get_channel_types()[0])
+    keys = [name.replace(" ", "") for name in known]  # a template may have more channels
+    order = [keys.index(str(name).replace(" ", "")) for name in names]
+    return matrix[order][:, order]

@@ -1,5 +1,7 @@
 """The one versioned file format: netCDF, which holds no code."""
 
+from collections.abc import Sequence
+
 import xarray as xr
 
 from lexiscope.data.files import PathLike, atomic, existing, reading
@@ -14,7 +16,13 @@ def save(result: xr.Dataset, path: PathLike) -> None:
         raise ValueError(f"save takes a result (an xarray.Dataset), not a {type(result).__name__}.")
     with atomic(path) as scratch:
         stamped = result.drop_encoding().assign_attrs({_VERSION: FORMAT})
-        stamped.to_netcdf(scratch, engine="h5netcdf")
+        # HDF5 then checks each array against its checksum when it is read.
+        checked = {
+            n: {"fletcher32": True}
+            for n, v in result.variables.items()
+            if v.ndim and v.size and v.dtype.kind in "fi"
+        }
+        stamped.to_netcdf(scratch, engine="h5netcdf", encoding=checked)
 
 
 def load(path: PathLike) -> xr.Dataset:
@@ -33,3 +41,13 @@ def load(path: PathLike) -> xr.Dataset:
             "Upgrade lexiscope."
         )
     return result
+
+
+def load_kind(path: PathLike, kind: str, needed: Sequence[str]) -> xr.Dataset:
+    """Read a saved sensor or model, and check that it is whole."""
+    dataset = load(path)
+    if dataset.attrs.get("kind") != kind:
+        raise ValueError(f"{existing(path).name} holds a result, not a fitted {kind}.")
+    if not all(name in dataset for name in needed):
+        raise ValueError(f"{existing(path).name} is damaged: it lacks part of the {kind}.")
+    return dataset

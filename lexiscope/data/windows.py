@@ -1,5 +1,6 @@
 """Time windows."""
 
+import math
 from dataclasses import dataclass
 from numbers import Real
 
@@ -27,7 +28,7 @@ class Windows:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if value is not None and not (isinstance(value, Real) and np.isfinite(value)):
+            if value is not None and not (isinstance(value, Real) and math.isfinite(value)):
                 raise ValueError(f"A window's {name} is a number of seconds, not {value!r}.")
             if name in ("width", "step") and value is not None and value <= 0:
                 raise ValueError(f"A window's {name} must be positive, not {value}.")

@@ -12,7 +12,8 @@ from lexiscope.data.recording import column
 from lexiscope.decoders.decode import decode
 from lexiscope.decoders.generalize import generalize
 from lexiscope.features.composition import compose
-from lexiscope.stats.stack import one_family, stack
+from lexiscope.stats.corrections import one_family
+from lexiscope.stats.stacking import stack
 
 ROLES = ("adjective", "noun")
 OnScreen = Mapping[str, tuple[float, float]] | None

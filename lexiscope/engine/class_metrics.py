@@ -5,7 +5,7 @@ need only the second one's column. Decision values have the same columns, with a
 """
 
 from lexiscope.engine.arrays import Array, divide, like, namespace, positions
-from lexiscope.engine.metrics import Tally
+from lexiscope.engine.metrics import Tally, wins
 
 
 def membership(coded: Array) -> Array:
@@ -35,13 +35,23 @@ def _mean_over_classes(values: Array, present: Array) -> Tally:
     return divide(xp.sum(values * present, axis=-1), count), like(count > 0, count)
 
 
+def _mean_by_class(values: Array, members: Array) -> Tally:
+    """The mean of the rows' ``values`` in each class, averaged over the classes present."""
+    sizes = namespace(members).sum(members, axis=-2)
+    return _mean_over_classes(divide((values[..., None, :] @ members)[..., 0, :], sizes), sizes > 0)
+
+
 def balanced_accuracy(decision: Array, truth: Array) -> Tally:
     """The mean recall of the classes that the fold holds."""
-    xp = namespace(decision)
-    members = membership(truth)
-    right = like(winners(decision) == winners(truth), members)
-    sizes = xp.sum(members, axis=-2)
-    return _mean_over_classes(divide((right[..., None, :] @ members)[..., 0, :], sizes), sizes > 0)
+    return _mean_by_class(like(winners(decision) == winners(truth), truth), membership(truth))
+
+
+def rank_accuracy(decision: Array, truth: Array) -> Tally:
+    """(N − rank) / (N − 1) of the true one among N classes, averaged over each class's rows."""
+    xp, members = namespace(decision), membership(truth)
+    values = xp.concat([-decision, decision], axis=-1) if decision.shape[-1] == 1 else decision
+    beaten = xp.sum(wins(xp.sum(values * members, axis=-1, keepdims=True) - values), axis=-1)
+    return _mean_by_class((beaten - 0.5) / (members.shape[-1] - 1), members)
 
 
 def _rank_sums(values: Array, positive: Array) -> Array:

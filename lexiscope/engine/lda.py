@@ -1,21 +1,23 @@
 """Linear discriminant analysis with a shrunk covariance."""
 
+from collections.abc import Callable
+
 from lexiscope.engine.arrays import Array
 from lexiscope.engine.class_metrics import membership
-from lexiscope.engine.covariance import fixed_shrinkage, ledoit_wolf, solve_low_rank
+from lexiscope.engine.covariance import solve_low_rank
 from lexiscope.engine.training import Training
 
 
 class Discriminant:
     """w = Σ⁻¹ μ and b = log π − μ·w / 2 per class, with Σ the mean of the classes' covariances.
 
-    Each class is shrunk on its own, as in scikit-learn; ``shrinkage=None`` is Ledoit and Wolf's.
+    ``shrink``, from ``covariance``, is applied to each class on its own, as in scikit-learn.
     """
 
     dual = False
 
-    def __init__(self, training: Training, shrinkage: float | None) -> None:
-        self.xp, self.training, self.shrinkage = training.xp, training, shrinkage
+    def __init__(self, training: Training, shrink: Callable[[Array], tuple[Array, Array]]) -> None:
+        self.xp, self.training, self.shrink = training.xp, training, shrink
 
     def fit(self, y: Array) -> tuple[Array, Array]:
         fits = [self._fit_one(y[:, problem]) for problem in range(y.shape[1])]
@@ -32,7 +34,7 @@ class Discriminant:
         for k in range(members.shape[1]):
             if sizes[k] >= 1:
                 residuals = z[:, members[:, k] > 0] - means[:, k, None]
-                keep, added = self._shrink(residuals)
+                keep, added = self.shrink(residuals)
                 factors.append(residuals * xp.sqrt(keep / rows))
                 diagonal = diagonal + added * (sizes[k] / rows)
         weights = solve_low_rank(xp.concat(factors, axis=1), diagonal, means.mT)
@@ -40,8 +42,3 @@ class Discriminant:
         if coded.shape[1] == 1:
             return weights[..., 1:] - weights[..., :1], intercepts[..., 1:] - intercepts[..., :1]
         return weights, intercepts
-
-    def _shrink(self, residuals: Array) -> tuple[Array, Array]:
-        if self.shrinkage is None:
-            return ledoit_wolf(residuals)
-        return fixed_shrinkage(residuals, self.shrinkage)

@@ -8,7 +8,7 @@ from lexiscope.engine.arrays import Array, lazy, namespace
 
 # numpy.linalg works in double precision whatever it is given, and scipy.linalg holds the GIL.
 # The routines underneath numpy.linalg do neither.
-_KERNELS = np.linalg._umath_linalg  # type: ignore[attr-defined]
+_KERNELS = np.linalg._umath_linalg
 FEW_COLUMNS = 16
 
 

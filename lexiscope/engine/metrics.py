@@ -149,3 +149,14 @@ def correlation(predicted: Array, truth: Array) -> Tally:
     spread, length = (_root(xp.sum(a * a, axis=(-2, -1))) for a in (truth, predicted))
     weight = spread if truth.shape[-2] == 2 else like(spread > 0, spread)
     return weight * divide(xp.sum(predicted * truth, axis=(-2, -1)), spread * length), weight
+
+
+def rank_among(query: Array, own: Array, rivals: Array) -> Tally:
+    """The share of rivals with a smaller cosine to each query row than its own match has.
+
+    All three are (..., row, dimension).
+    """
+    xp = namespace(query)
+    own, rivals = (divide(a, _root(xp.vecdot(a, a))[..., None]) for a in (own, rivals))
+    beaten = wins(xp.vecdot(query, own)[..., None] - query @ rivals.mT)
+    return xp.sum(xp.mean(beaten, axis=-1), axis=-1), query.shape[-2]

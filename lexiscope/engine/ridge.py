@@ -6,6 +6,7 @@ from lexiscope.engine.arrays import (
     batches,
     divide,
     lazy,
+    like,
     namespace,
     positions,
 )
@@ -16,16 +17,22 @@ RESIDUALS = 2**20
 """Leave-one-out residuals that are held at a time."""
 
 
-def kernel_spectrum(kernel: Array) -> tuple[Array, Array]:
-    """K = U diag(s) Uᵀ for a centred kernel, with U spanning the complement of the constant.
+def constant_basis(rows: int, other: Array) -> Array:
+    """The unit constant vector, (row, 1)."""
+    return namespace(other).full((rows, 1), rows**-0.5, dtype=other.dtype, device=other.device)
 
-    Giving the constant vector a negative eigenvalue sets it apart from K's other null vectors.
+
+def kernel_spectrum(kernel: Array, removed: Array = None) -> tuple[Array, Array]:
+    """K = U diag(s) Uᵀ, with U spanning the complement of what the rows were cleared of.
+
+    That is the constant, or the orthonormal basis ``removed``. Giving those directions a negative
+    eigenvalue sets them apart from K's other null vectors.
     """
-    xp = namespace(kernel)
-    rows = kernel.shape[-1]
-    shift = (xp.linalg.trace(kernel)[..., None, None] / rows + 1) / rows
-    values, vectors = eigh(kernel - shift)
-    return xp.clip(values[..., 1:], min=0.0), vectors[..., 1:]
+    xp, rows = namespace(kernel), kernel.shape[-1]
+    removed = constant_basis(rows, kernel) if removed is None else like(removed, kernel)
+    shift = xp.linalg.trace(kernel)[..., None, None] / rows + 1
+    values, vectors = eigh(kernel - shift * (removed @ removed.mT))
+    return xp.clip(values[..., removed.shape[1] :], min=0.0), vectors[..., removed.shape[1] :]
 
 
 def _centred_columns(y: Array) -> tuple[Array, Array]:
@@ -67,7 +74,8 @@ class TunedRidge:
     def __init__(self, training: Training, penalties: Array) -> None:
         xp = self.xp = training.xp
         self.training, self.dual = training, training.wide
-        values, self.vectors = (kernel_spectrum if self.dual else eigh)(training.gram())
+        gram = training.gram()
+        values, self.vectors = kernel_spectrum(gram, training.removed) if self.dual else eigh(gram)
         self.scores = self.vectors if self.dual else training.z @ self.vectors
         self.shrink = 1 / (xp.clip(values, min=0.0)[:, None, :] + penalties[:, None])
 
@@ -75,7 +83,11 @@ class TunedRidge:
     def row_weights(self) -> Array:
         """1 / Mₖₖ², as (cell, penalty, row)."""
         diagonal = self.shrink @ (self.scores**2).mT
-        return 1 / (diagonal if self.dual else 1 - 1 / self.training.count - diagonal) ** 2
+        if self.dual:
+            return 1 / diagonal**2
+        removed = self.training.removed
+        fitted = 1 / self.training.count if removed is None else self.xp.vecdot(removed, removed)
+        return 1 / (1 - like(fitted, diagonal) - diagonal) ** 2
 
     @lazy
     def forms(self) -> Array:

@@ -1,5 +1,6 @@
 """The training rows of a stack of cells, standardized without a look at the other rows."""
 
+import copy
 import math
 
 from lexiscope.engine.arrays import Array, lazy, namespace
@@ -35,6 +36,9 @@ class Training:
     that of the whole sample.
     """
 
+    removed: Array = None
+    """An orthonormal basis (row, k) of what was taken out of the rows, if more than their mean."""
+
     def __init__(self, sample: Sample, rows: Array = None, scale_once: bool = False) -> None:
         xp = self.xp = sample.xp
         self.cells, total, self.width = sample.x.shape
@@ -52,8 +56,15 @@ class Training:
         out = sample.x[:, :0] if rows is None else sample.x[:, ~rows]
         self.count = sample.x.shape[1] - out.shape[1]
         self._shift = -xp.sum(out, axis=1, keepdims=True) / self.count
-        self._removed = xp.concat([out, math.sqrt(self.count) * self._shift], axis=1)
-        return (sample.squares - xp.sum(self._removed**2, axis=1, keepdims=True)) / self.count
+        self._out = xp.concat([out, math.sqrt(self.count) * self._shift], axis=1)
+        return (sample.squares - xp.sum(self._out**2, axis=1, keepdims=True)) / self.count
+
+    def with_gain(self, gain: Array) -> "Training":
+        """The same rows with their columns scaled otherwise."""
+        other = copy.copy(self)
+        other.gain = gain
+        vars(other).pop("z", None)
+        return other
 
     @property
     def wide(self) -> bool:
@@ -68,7 +79,7 @@ class Training:
 
     def scatter(self) -> Array:
         """``(x - mean)ᵀ (x - mean)``, as a new array."""
-        scatter = self._removed.mT @ self._removed
+        scatter = self._out.mT @ self._out
         scatter -= self.sample.scatter
         scatter *= -1
         return scatter

@@ -1,2 +1,9 @@
 from .composition import compose as compose
+from .corpus.anchors import VERBS as VERBS
+from .corpus.counts import cooccurrence as cooccurrence
+from .corpus.dependencies import dependency_vectors as dependency_vectors
+from .corpus.word2vec import word2vec as word2vec
+from .lexical import length_and_frequency as length_and_frequency
 from .table import read as read
+from .table import write as write
+from .vectors import load_vectors as load_vectors

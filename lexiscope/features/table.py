@@ -1,13 +1,15 @@
 """Feature tables: reading them, and finding a recording's words in them."""
 
+import warnings
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lexiscope.data.files import PathLike, existing, reading
 from lexiscope.data.messages import listing, with_near_match
-from lexiscope.data.tables import find_column, numbers, read_table, word_column
+from lexiscope.data.tables import find_column, numbers, read_table, word_column, write_table
 from lexiscope.data.words import Vocabulary, tidy
 
 
@@ -59,8 +61,8 @@ def look_up(table: pd.DataFrame, words: Iterable[object]) -> np.ndarray:
         # Near matches cost a pass over the table each.
         shown = [with_near_match(w, table.index if k < 20 else ()) for k, w in enumerate(missing)]
         raise ValueError(
-            f"{len(missing)} of the recording's {len(found)} words are missing from the feature "
-            f"table: {', '.join(shown)}. Add them, or drop their trials."
+            f"{len(missing)} of the {len(found)} words are missing from the feature "
+            f"table: {', '.join(shown)}. Add them, or leave them out."
         )
     rows = np.array([rows[0] for rows in found.values()])
     if (gaps := ~np.isfinite(values[rows])).any():
@@ -74,3 +76,30 @@ def look_up(table: pd.DataFrame, words: Iterable[object]) -> np.ndarray:
             "Keep one row for each."
         )
     return rows[codes]
+
+
+def word_list(words: Iterable[object]) -> pd.Index:
+    """Distinct words, in order, as the index of a feature table."""
+    if isinstance(words, str):
+        raise ValueError(f"words must be a list of words, not the one string {words!r}.")
+    index = pd.Index([tidy(word) for word in words], name="word").unique()
+    if index.empty:
+        raise ValueError("The list of words is empty.")
+    return index
+
+
+def select(table: Any, words: pd.Index) -> Any:
+    """The first row of a frame or series that matches each word. Missing ones are told of."""
+    vocabulary = Vocabulary(table.index)
+    rows = {word: found[0] for word in words if (found := vocabulary.find(word))}
+    missing = listing(word for word in words if word not in rows)
+    if not rows:
+        raise ValueError(f"None of the words was found: {missing}.")
+    if missing:
+        warnings.warn(f"These words were not found, and are left out: {missing}.", stacklevel=3)
+    return table.iloc[list(rows.values())].set_axis(pd.Index(list(rows), name="word"))
+
+
+def write(table: pd.DataFrame, path: PathLike) -> None:
+    """Write a feature table as CSV. ``read`` gives it back."""
+    write_table(table.rename_axis("word").reset_index(), path)

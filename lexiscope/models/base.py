@@ -1,14 +1,18 @@
 """What our linear estimators share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lexiscope.engine.linear import Solver, raw_weights
+from lexiscope.engine.linear import LinearPredictor, Solver, raw_weights
 from lexiscope.engine.training import Sample, Training
+
+Predictor = Callable[[np.ndarray], np.ndarray]
+"""Targets (row, problem, column) to predictions (cell, test, problem, test row, column)."""
 
 
 class LinearModel(BaseEstimator, ABC):
@@ -22,13 +26,22 @@ class LinearModel(BaseEstimator, ABC):
     def solver(self, training: Training) -> Solver:
         """The engine's solver, through which cross-validation fits many cells at once."""
 
+    def predictor(
+        self, trainings: Iterable[Training], tests: np.ndarray, outputs: int
+    ) -> Predictor:
+        """Bind the model to inputs; the arguments are those of ``LinearPredictor``."""
+        return LinearPredictor(map(self.solver, trainings), tests, outputs)
+
     def weakest_penalty(self) -> float:
         """The least that is added to the diagonal of a Gram matrix; 0 if that is not known."""
         return 0.0
 
+    def _training(self, x: np.ndarray, y: np.ndarray) -> Training:
+        return Training(Sample(x[None]))
+
     def _fit(self, x: np.ndarray, y: np.ndarray) -> Solver:
         self.check()
-        solver = self.solver(Training(Sample(x[None])))
+        solver = self.solver(self._training(x, y))
         coefficients, intercept = solver.fit(y[:, None])
         self.coef_ = raw_weights(solver, coefficients)[0].T
         self.intercept_ = np.ravel(intercept) - self.coef_ @ solver.training.mean[0, 0]

@@ -1,5 +1,6 @@
 """Linear classifiers."""
 
+from functools import partial
 from numbers import Real
 from typing import Self
 
@@ -10,11 +11,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from lexiscope.engine.class_metrics import winners
+from lexiscope.engine.covariance import fixed_shrinkage, ledoit_wolf, variances_only
 from lexiscope.engine.lda import Discriminant
 from lexiscope.engine.linear import Solver
 from lexiscope.engine.logistic import LogisticSolver, probabilities
 from lexiscope.engine.training import Training
 from lexiscope.models.base import LinearModel
+
+_ESTIMATES = {"auto": ledoit_wolf, "diagonal": variances_only}
 
 
 def code_classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +63,8 @@ class LDA(LinearClassifier):
     Parameters
     ----------
     shrinkage
-        From 0 to 1, or ``"auto"`` for the estimate of Ledoit and Wolf.
+        From 0 to 1, or ``"auto"`` for the estimate of Ledoit and Wolf. ``"diagonal"`` keeps
+        only the pooled variances, which is Gaussian naive Bayes.
     """
 
     def __init__(self, shrinkage: float | str = "auto") -> None:
@@ -67,11 +72,13 @@ class LDA(LinearClassifier):
 
     def check(self) -> None:
         amount = self.shrinkage
-        if amount != "auto" and not (isinstance(amount, Real) and 0 <= float(amount) <= 1):
-            raise ValueError(f'shrinkage must be "auto" or from 0 to 1, not {amount!r}.')
+        if amount not in _ESTIMATES and not (isinstance(amount, Real) and 0 <= float(amount) <= 1):
+            raise ValueError(f'shrinkage must be "auto", "diagonal" or 0 to 1, not {amount!r}.')
 
     def solver(self, training: Training) -> Solver:
-        return Discriminant(training, None if self.shrinkage == "auto" else float(self.shrinkage))
+        if isinstance(self.shrinkage, str):
+            return Discriminant(training, _ESTIMATES[self.shrinkage])
+        return Discriminant(training, partial(fixed_shrinkage, shrinkage=self.shrinkage))
 
 
 class Logistic(LinearClassifier):

@@ -1,6 +1,6 @@
 """Any model as cross-validation uses it: a function from training targets to test predictions."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,45 +9,53 @@ from scipy.special import log_softmax
 from sklearn.base import clone, is_classifier
 
 from lexiscope.engine.class_metrics import winners
-from lexiscope.engine.linear import LinearPredictor
 from lexiscope.engine.training import Training
-from lexiscope.models.base import LinearModel
-
-Predictor = Callable[[np.ndarray], np.ndarray]
-"""Targets (row, problem, column) to predictions (cell, test, problem, test row, column)."""
+from lexiscope.models.base import LinearModel, Predictor
 
 
 def predictor(
-    model: Any, trainings: Iterable[Training], tests: np.ndarray, outputs: int, ranked: bool
+    model: Any,
+    trainings: Iterable[Training],
+    tests: np.ndarray,
+    outputs: int,
+    ranked: bool = False,
+    standardize: bool = True,
 ) -> Predictor:
     """Bind a model to training and test inputs; the arguments are those of ``LinearPredictor``.
 
-    ``ranked`` asks a classifier for values that order the rows within a class, as the AUC needs.
+    ``ranked`` asks a classifier for values that order rows and classes, as AUC and rank need.
+    ``standardize`` says whether an estimator that is not ours gets z-scored inputs.
     """
     if not isinstance(model, LinearModel):
-        return partial(_refit, model, list(trainings), tests, ranked=ranked)
-    predict = LinearPredictor(map(model.solver, trainings), tests, outputs)
+        cells = [cell for training in trainings for cell in _inputs(training, standardize)]
+        return partial(_refit, model, cells, tests, ranked=ranked)
+    predict = model.predictor(trainings, tests, outputs)
     if ranked and is_classifier(model):
         return lambda y: log_softmax(predict(y), axis=-1) if y.shape[-1] > 1 else predict(y)
     return predict
 
 
+def _inputs(training: Training, standardize: bool) -> list[tuple[Any, Any, Any]]:
+    """Each cell's training inputs, and the mean and gain that made them."""
+    if standardize:
+        return list(zip(training.z, training.mean, training.gain, strict=True))
+    return [(x, 0.0, 1.0) for x in training.sample.raw[:, training.rows]]
+
+
 def _refit(
-    model: Any, trainings: Sequence[Training], tests: np.ndarray, y: np.ndarray, ranked: bool
+    model: Any, cells: Sequence[Any], tests: np.ndarray, y: np.ndarray, ranked: bool
 ) -> np.ndarray:
-    """The plain loop, for estimators that are not ours. They too get z-scored inputs."""
-    cells = [each for t in trainings for each in zip(t.z, t.mean, t.gain, strict=True)]
+    """The plain loop, for estimators that are not ours."""
     predictions = np.empty((len(cells), tests.shape[1], y.shape[1], tests.shape[2], y.shape[2]))
-    for cell, (z, mean, gain) in enumerate(cells):
-        held = ((tests[cell % len(tests)] - mean) * gain).reshape(-1, z.shape[1])
+    for cell, (x, mean, gain) in enumerate(cells):
+        held = ((tests[cell % len(tests)] - mean) * gain).reshape(-1, x.shape[1])
         for problem, target in enumerate(y.swapaxes(0, 1)):
             if is_classifier(model):
-                fitted = clone(model).fit(z, winners(target))
+                fitted = clone(model).fit(x, winners(target))
                 values = _decisions(fitted, held, y.shape[2], ranked)
             else:
-                values = (
-                    clone(model).fit(z, target if y.shape[2] > 1 else target[:, 0]).predict(held)
-                )
+                fitted = clone(model).fit(x, target if y.shape[2] > 1 else target[:, 0])
+                values = fitted.predict(held)
             predictions[cell, :, problem] = values.reshape(*tests.shape[1:3], -1)
     return predictions
 

@@ -1,1 +1,5 @@
-"""From scores and their nulls to p-values."""
+"""From scores and their nulls to p-values, for one person and for groups."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,64 +1,159 @@
-"""Permutation p-values, from a null that arrives in batches."""
+"""Corrected p-values, from a null that arrives in batches and need not be kept."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
 import numpy as np
+import xarray as xr
+from scipy.stats import false_discovery_control, norm
 
 from lexiscope.data.messages import check_option
+from lexiscope.stats import clusters
+from lexiscope.stats.neighbours import Neighbours
+from lexiscope.stats.tails import TIE, corrected_p, extremity, p_value
 
-TAILS = {"greater": "greater", "less": "less", "both": "both", 1: "greater", -1: "less", 0: "both"}
-TIE = 1e-7
-"""Scores this close are equal: a null may be computed in single precision."""
+CORRECTIONS = {
+    "max": "there is no effect in this cell; the family-wise error rate is held by the maximum",
+    "cluster": "there is no effect in any cell; a cluster's p does not say where it starts or ends",
+    "tfce": "there is no effect in any cell; a cell's p also rests on its neighbours",
+    "fdr": "there is no effect in this cell; the FDR is held (Benjamini-Hochberg)",
+    "fdr-by": "there is no effect in this cell; the FDR is held (Benjamini-Yekutieli)",
+}
+"""Each correction, with the null hypothesis that its p-values test."""
 LARGEST_NULL = 10**9
 """Bytes. A larger null is not kept whole."""
+PILOT = 20
+"""Permutations that set the scale of scores, for cluster thresholds and TFCE."""
 
 
-def tail_name(tail: str | int) -> str:
-    """``"greater"``, ``"less"`` or ``"both"``, also from MNE's 1, -1 and 0."""
-    check_option("tail", tail, TAILS)
-    return TAILS[tail]
+@dataclass(frozen=True)
+class Test:
+    """How to test. ``threshold`` forms clusters, or is TFCE's step, in standard units."""
+
+    correction: str = "max"
+    tail: str = "greater"
+    chance: float = 0.0
+    threshold: float | None = None
+    adjacency: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        check_option("The correction", self.correction, CORRECTIONS)
+        if self.threshold is not None and not 0 < self.threshold < np.inf:
+            raise ValueError(f"threshold must be positive in either tail, not {self.threshold}.")
 
 
-def extremity(scores: np.ndarray, chance: float, tail: str) -> np.ndarray:
-    """How far scores lie from chance in the direction that is tested."""
-    distance = scores - chance
-    return np.abs(distance) if tail == "both" else distance if tail == "greater" else -distance
-
-
-def p_value(observed: np.ndarray, reached: np.ndarray, permutations: int) -> np.ndarray:
-    """(b + 1) / (B + 1), where b of B permutations reached the observed value."""
-    return np.where(np.isnan(observed), np.nan, (reached + 1) / (permutations + 1))
-
-
-def corrected_p(observed: np.ndarray, maxima: np.ndarray) -> np.ndarray:
-    """Against each permutation's largest value, which holds the family-wise error rate."""
-    below = np.searchsorted(np.sort(maxima), observed - TIE)
-    return p_value(observed, len(maxima) - below, len(maxima))
+def false_discovery(p: np.ndarray, correction: str) -> np.ndarray:
+    """p-values adjusted by "fdr" or "fdr-by". NaN stays NaN."""
+    adjusted, known = np.array(p, dtype=float), ~np.isnan(p)
+    adjusted[known] = false_discovery_control(
+        p[known], method="bh" if correction == "fdr" else "by"
+    )
+    return adjusted
 
 
 class NullReducer:
-    """Takes batches (permutation, ...) of the null of ``score``, and keeps what p-values need."""
+    """Takes batches (permutation, ...) of the null of ``score``, and keeps what p-values need.
 
-    def __init__(self, score: np.ndarray, chance: float, tail: str, permutations: int) -> None:
-        self.chance, self.tail, self.seen = chance, tail, 0
-        self.observed = extremity(score, chance, tail)
-        self.maxima = np.empty(permutations)
-        self.reached = np.zeros(score.shape, dtype=int)
-        fits = score.nbytes * permutations <= LARGEST_NULL
-        self.null = np.empty((permutations, *score.shape)) if fits else None
+    ``scale`` is the null's standard deviation; by default the first permutations give it.
+    ``keep`` is the number of permutations, if the null should be kept whole where it fits.
+    """
+
+    def __init__(
+        self,
+        score: xr.DataArray,
+        test: Test,
+        keep: int = 0,
+        scale: float | None = None,
+        n_jobs: int = -1,
+    ) -> None:
+        self.score, self.test, self.n_jobs, self.seen = score, test, n_jobs, 0
+        self.distance = score.values.ravel() - test.chance
+        self.neighbourly = test.correction in ("cluster", "tfce")
+        self.neighbours = Neighbours(score, test.adjacency) if self.neighbourly else None
+        self.scale = scale if self.neighbourly else 1.0
+        usual = norm.isf(0.025 if test.tail == "both" else 0.05)
+        self.threshold = test.threshold or (
+            usual if test.correction == "cluster" else clusters.STEP
+        )
+        self.reached = np.zeros(score.size, dtype=int)
+        self.maxima: list[float] = []
+        self.waiting: list[np.ndarray] = []
+        self.null = (
+            np.empty((keep, score.size)) if 0 < score.nbytes * keep <= LARGEST_NULL else None
+        )
 
     def add(self, batch: np.ndarray) -> None:
         """Take the next permutations."""
+        batch = batch.reshape(len(batch), self.score.size)
+        if self.null is not None:
+            self.null[self.seen : self.seen + len(batch)] = batch
+        self.seen += len(batch)
+        least = extremity(self.distance, self.test.tail) - TIE
         for scores in batch:
-            distance = extremity(scores, self.chance, self.tail)
-            self.maxima[self.seen] = np.fmax.reduce(np.ravel(distance))
-            self.reached += ~(distance < self.observed - TIE)
-            if self.null is not None:
-                self.null[self.seen] = scores
-            self.seen += 1
+            self.reached += ~(extremity(scores - self.test.chance, self.test.tail) < least)
+        self.waiting += list(batch)
+        if self.scale is not None or len(self.waiting) >= PILOT:
+            self._reduce()
 
-    def uncorrected(self) -> np.ndarray:
-        """From the permutations that reach a cell's score in that cell."""
-        return p_value(self.observed, self.reached, self.seen)
+    def _reduce(self) -> None:
+        if self.scale is None:
+            pilot = np.array(self.waiting[:PILOT]) - self.test.chance
+            self.scale = float(np.sqrt(np.nanmean(pilot**2))) or 1.0
+        maps, self.waiting = self.waiting, []
+        cores = (
+            joblib.effective_n_jobs(self.n_jobs)
+            if self.neighbourly and self.score.size > 5000
+            else 1
+        )
+        shares = [maps[len(maps) * k // cores : len(maps) * (k + 1) // cores] for k in range(cores)]
+        for maxima in joblib.Parallel(cores, backend="threading")(
+            map(joblib.delayed(self._maxima), shares)
+        ):
+            self.maxima += maxima
 
-    def corrected(self) -> np.ndarray:
-        """From those that reach it in any cell."""
-        return corrected_p(self.observed, self.maxima)
+    def _maxima(self, maps: list[np.ndarray]) -> list[float]:
+        return [np.fmax.reduce(self._statistic(scores - self.test.chance)) for scores in maps]
+
+    def _statistic(self, distance: np.ndarray) -> np.ndarray:
+        if self.neighbours is None:
+            return extremity(distance, self.test.tail)
+        enhance = clusters.tfce if self.test.correction == "tfce" else clusters.cluster_mass
+        return enhance(distance / self.scale, self.neighbours, self.test.tail, self.threshold)
+
+    def variables(self, prefix: str = "") -> dict[str, Any]:
+        """What a result holds of the test."""
+        self._reduce()
+        maxima, found = np.array(self.maxima), {}
+        found["p_uncorrected"] = p_value(self.distance, self.reached, self.seen)
+        if self.test.correction.startswith("fdr"):
+            found["p_value"] = false_discovery(found["p_uncorrected"], self.test.correction)
+        else:
+            statistic = np.where(np.isnan(self.distance), np.nan, self._statistic(self.distance))
+            found["p_value"] = corrected_p(statistic, maxima)
+        if self.neighbours is not None:
+            found["cluster_mass" if self.test.correction == "cluster" else "tfce"] = statistic
+        if self.neighbours is not None and self.test.correction == "cluster":
+            found["cluster"] = self._numbered(self.neighbours, statistic)
+        made: dict[str, Any] = {
+            n: (self.score.dims, v.reshape(self.score.shape)) for n, v in found.items()
+        }
+        made["null_max"] = "permutation", maxima
+        if self.null is not None:
+            made["null"] = (
+                ("permutation", *self.score.dims),
+                self.null.reshape(-1, *self.score.shape),
+            )
+        return {prefix + name: variable for name, variable in made.items()}
+
+    def _numbered(self, neighbours: Neighbours, mass: np.ndarray) -> np.ndarray:
+        """Clusters from 1, the heaviest first; 0 outside them."""
+        cells, labels = clusters.clusters_of(
+            self.distance / self.scale, neighbours, self.test.tail, self.threshold
+        )
+        numbers = np.zeros(len(mass), dtype=int)
+        numbers[cells] = (
+            1 + np.unique(np.column_stack([-mass[cells], labels]), axis=0, return_inverse=True)[1]
+        )
+        return numbers

@@ -5,8 +5,9 @@ from pathlib import Path
 import xarray as xr
 
 from lexiscope.data import simulate
-from lexiscope.data.files import PathLike, atomic
+from lexiscope.data.files import PathLike
 from lexiscope.data.store import save
+from lexiscope.data.tables import write_table
 from lexiscope.data.windows import Windows
 from lexiscope.decoders.decode import decode
 from lexiscope.viz.plot import save_figure
@@ -28,6 +29,6 @@ def demo(folder: PathLike) -> xr.Dataset:
     save(result, folder / "result.nc")
     save_figure(result, folder / "region-by-time.png")
     save_figure(result, folder / "features.png", "feature_score")
-    with atomic(folder / "features.csv") as scratch:
-        best_features(result).assign(data="simulated").round(3).to_csv(scratch)
+    table = best_features(result).assign(data="simulated").round(3)
+    write_table(table.reset_index(), folder / "features.csv")
     return result

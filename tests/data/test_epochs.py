@@ -62,4 +62,4 @@ def test_a_recording_goes_to_epochs_and_back():
     data = lx.simulate.nouns(repeats=1, rate=20)
     back = lx.read(lx.to_epochs(data))
     xr.testing.assert_allclose(back.drop_vars("event"), data)
-    assert back.attrs == data.attrs
+    assert back.attrs.items() >= data.attrs.items()

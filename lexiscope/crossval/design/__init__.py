@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from sklearn.base import is_classifier
 
 from lexiscope.crossval.design.labels import label_design, label_table
 from lexiscope.crossval.design.plan import Design
@@ -17,9 +18,16 @@ __all__ = ["Design", "make_design"]
 
 
 def make_design(
-    data: xr.DataArray, target: Any, test: xr.DataArray | None, settings: Settings
+    data: xr.DataArray,
+    target: Any,
+    test: xr.DataArray | None,
+    settings: Settings,
+    as_table: bool = False,
 ) -> Design:
-    """The design for a feature table, or for the trial column that ``target`` names."""
+    """The design for a feature table, or for the trial column that ``target`` names.
+
+    With ``as_table``, a column is turned into a table of its words' values.
+    """
     if isinstance(target, np.ndarray | list):
         raise ValueError(
             "The target must be a feature table (a DataFrame indexed by word) or the name of a "
@@ -27,7 +35,12 @@ def make_design(
         )
     if not isinstance(target, str) or (target not in data.coords and "." in target):
         return word_design(data, read(target), test, settings)
-    if settings.folds == "pairs" or settings.metric in PAIR_RULES:
+    ranks_classes = settings.metric == "rank" and is_classifier(settings.model)
+    if (
+        as_table
+        or settings.folds == "pairs"
+        or (settings.metric in PAIR_RULES and not ranks_classes)
+    ):
         sides = [data] if test is None else [data, test]
         table: pd.DataFrame = label_table(sides, target, settings)
         return word_design(data, table, test, settings, from_label=True)

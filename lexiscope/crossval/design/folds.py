@@ -14,6 +14,8 @@ class Fold(NamedTuple):
 
     train: np.ndarray
     test: np.ndarray
+    pairs: np.ndarray | None = None
+    """The pairs to score, (2, pair) among the test rows, if not all inside their blocks."""
 
 
 def partition(train: np.ndarray, test: np.ndarray) -> list[Fold]:

@@ -112,7 +112,7 @@ def across_recordings(trained: Trials, tested: Trials, folds: Any) -> Plan:
             follows = determines(words, tested.labels)
             numbers = _dealt(tested, words, None, "words", stratify=follows)
             made, name = partition(numbers, numbers), "by word"
-        made = [Fold(~np.isin(trained.words, tested.words[test]), test) for _, test in made]
+        made = [Fold(~np.isin(trained.words, tested.words[test]), test) for _, test, _ in made]
     elif folds is not None:
         raise ValueError(
             "With no words to hold out, all of one recording trains and all of the other tests. "
@@ -125,7 +125,7 @@ def _notes(folds: list[Fold], name: str, trained: Trials, tested: Trials) -> dic
     tested_on = "new trials"
     if all("word" in side.rows.data.coords for side in (trained, tested)):
         words = [side.rows.data["word"].to_numpy()[side.rows.first] for side in (trained, tested)]
-        seen = any(np.isin(words[1][test], words[0][train]).any() for train, test in folds)
+        seen = any(np.isin(words[1][test], words[0][train]).any() for train, test, _ in folds)
         tested_on = "seen words, new trials" if seen else "unseen words"
     counted = f"{len(folds)} folds {name}" if name.startswith("by ") else name
     return {"folds": counted, "tested_on": tested_on}
@@ -219,7 +219,7 @@ def _crossed(trials: Trials, by_time: list[Fold], words: np.ndarray) -> list[Fol
     numbers = _dealt(trials, words, None, "words")
     crossed = [
         Fold(train & (numbers != k), test[numbers[test] == k])
-        for train, test in by_time
+        for train, test, _ in by_time
         for k in range(numbers.max() + 1)
     ]
     return [each for each in crossed if len(np.unique(trials.labels[each.test])) > 1] or crossed

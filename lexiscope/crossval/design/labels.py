@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 from sklearn.base import is_classifier
 
+from lexiscope.crossval.design.confounds import matched_blocks, with_confounds
 from lexiscope.crossval.design.folds import Fold
 from lexiscope.crossval.design.label_folds import Trials, across_recordings, label_folds
 from lexiscope.crossval.design.permutations import Shuffles
@@ -78,7 +79,7 @@ def label_design(
     y = y[firsts(tested.units if test is None else np.concatenate([train.units, tested.units]))]
     mean = 0.0 if classes is not None else float(y[tested.units].mean())
     default = "r" if classes is None else "auc" if len(classes) == 2 else "accuracy"
-    return Design(
+    design = Design(
         train,
         tested,
         y - mean,
@@ -91,6 +92,7 @@ def label_design(
         classes=classes,
         mean=mean,
     )
+    return with_confounds(design, settings, None)
 
 
 def _rows(data: xr.DataArray, settings: Settings) -> Rows:
@@ -105,8 +107,8 @@ def _rows(data: xr.DataArray, settings: Settings) -> Rows:
 def _coded(
     name: str, labels: np.ndarray, settings: Settings
 ) -> tuple[np.ndarray | None, np.ndarray]:
-    if settings.by_feature:
-        raise ValueError("by_feature needs a feature table, not a trial column.")
+    if settings.by_feature or settings.hold_out or settings.candidates is not None:
+        raise ValueError("by_feature, hold_out and candidates need a feature table, not a column.")
     if settings.predictions and settings.pseudo_trials > 1:
         raise ValueError("Pseudo-trials have no prediction per trial: ask for one or the other.")
     if not _holds_classes(name, labels, settings):
@@ -125,12 +127,13 @@ def _coded(
 def _strata(trials: Trials, units: np.ndarray, folds: list[Fold], settings: Settings) -> np.ndarray:
     """Shuffle inside ``within``; and inside runs and test folds where that leaves room to."""
     strata = np.zeros(len(units), dtype=int)
-    if settings.within:
-        strata = codes(trials.rows.per_row(settings.within))
+    if settings.within or settings.match:
+        strata = codes(trials.rows.per_row(settings.within)) if settings.within else strata
+        strata = matched_blocks(trials.rows, strata, settings, None)
         if not determines(units, strata) or determines(strata, trials.labels):
             raise ValueError(
-                f"Labels cannot be shuffled within {settings.within!r}: it fixes the label, or "
-                "cuts through a word or a block of trials."
+                f"Labels cannot be shuffled within {settings.within or settings.match!r}: "
+                "it fixes the label, or cuts through a word or a block of trials."
             )
     held = np.full(len(units), -1)
     for number, each in enumerate(folds):
@@ -151,7 +154,7 @@ def _check_folds(
     classes: np.ndarray | None,
     settings: Settings,
 ) -> None:
-    for number, (train, test) in enumerate(folds, 1):
+    for number, (train, test, _) in enumerate(folds, 1):
         where = f"Fold {number} of {len(folds)}"
         if train.sum() < 3:
             raise ValueError(f"Too few trials: {where.lower()} trains on {train.sum()}.")

@@ -1,13 +1,15 @@
 """The design, as the scorers read it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from lexiscope.crossval.design.folds import Fold
+from lexiscope.crossval.design.folds import Fold, pairs_within
 from lexiscope.crossval.design.permutations import Shuffles
 from lexiscope.crossval.design.rows import Rows
+from lexiscope.engine.confounds import Removal, without
+from lexiscope.engine.scaling import zscore
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Side:
 
     rows: Rows
     units: np.ndarray
+    confounds: np.ndarray | None = None
+    """(row, confound), standardized."""
 
 
 @dataclass(frozen=True)
@@ -40,15 +44,48 @@ class Design:
     vectors: np.ndarray | None = None
     """For features: units with the same number have the same vector."""
     classes: np.ndarray | None = None
+    rivals: np.ndarray | None = None
+    """The features of candidate words, scaled as ``y``."""
+    before_confounds: np.ndarray | None = None
+    """``y`` as it was, where it now holds only what confounds leave of it."""
     mean: np.ndarray | float = 0.0
     scale: np.ndarray | float = 1.0
-    """``mean + scale * y`` is the target in its own units."""
+
+    def in_units(self, y: np.ndarray) -> np.ndarray:
+        """Targets in their own units."""
+        return self.mean + self.scale * y
+
+    def with_features(self, features: np.ndarray) -> "Design":
+        """The same folds and pairs for other features of the same units."""
+        y = zscore(features if self.free is None else without(features, self.free))
+        return replace(self, y=y, mean=features.mean(axis=0), scale=features.std(axis=0))
+
+    @property
+    def free(self) -> np.ndarray | None:
+        """An orthonormal basis of the constant and the training rows' confounds, if it has any."""
+        return None if self.train.confounds is None else Removal(self.train.confounds).basis
+
+    @property
+    def fold_count(self) -> int:
+        return len(self.folds) if self.pairs is None else self.pairs.shape[1]
+
+    def fold(self, number: int) -> Fold:
+        """One of the folds or pairs."""
+        if self.pairs is None:
+            return self.folds[number]
+        test = self.pairs[:, number]
+        first, second = self.test.units[test]
+        return Fold((self.train.units != first) & (self.train.units != second), test)
+
+    def pairs_in(self, fold: Fold) -> np.ndarray:
+        """The pairs that a fold scores, (2, pair) among its test rows."""
+        return pairs_within(self.blocks[fold.test]) if fold.pairs is None else fold.pairs
 
     @property
     def chance(self) -> float:
         if self.metric == "accuracy" and self.classes is not None:
             return 1 / len(self.classes)
-        return 0.0 if self.metric in ("r", "r2") else 0.5
+        return 0.0 if self.metric in ("r", "r2", "spearman") else 0.5
 
     @property
     def blocked(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from lexiscope.data.recording import column, is_missing, trial_columns
+from lexiscope.data.recording import column, is_missing, mean_by, trial_columns
 from lexiscope.engine.arrays import lazy
 
 
@@ -63,11 +63,16 @@ class Rows:
         trials = self.data.to_numpy().reshape(*self.data.shape[:2], -1)
         if np.array_equal(self.of_trial, np.arange(len(trials))):
             return trials
-        means = np.zeros((len(self), *trials.shape[1:]))
-        for row, trial in zip(self.of_trial, trials, strict=True):
-            means[row] += trial
-        means /= np.bincount(self.of_trial)[:, None, None]
-        return means
+        return mean_by(trials, self.of_trial)
+
+    def presentations(self) -> np.ndarray:
+        """The first repeats, as many as all rows have: (presentation * row, channel, time)."""
+        least = np.bincount(self.of_trial).min()
+        if least < 2:
+            raise ValueError("Stability needs at least two presentations of every word.")
+        turn = pd.Series(self.of_trial).groupby(self.of_trial).cumcount().to_numpy()
+        chosen = np.lexsort([self.of_trial, turn])[: least * len(self)]
+        return self.data.to_numpy()[chosen].reshape(len(chosen), self.data.sizes["channel"], -1)
 
     def per_row(self, name: str, values: np.ndarray | None = None) -> np.ndarray:
         """A trial column (or ``values`` that stand for it) on which each row's trials agree."""

@@ -1,111 +1,149 @@
 """Any model under any folds: fit on each fold's training rows, and score its test rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from lexiscope.crossval.design.folds import Fold, pairs_within
+from lexiscope.crossval.compute import Compute
+from lexiscope.crossval.design.folds import Fold
 from lexiscope.crossval.driver import Scores, Task
-from lexiscope.crossval.scorers.fitting import Fitter, HeldOut
-from lexiscope.crossval.scorers.problem import Problem, Totals
-from lexiscope.engine import class_metrics
+from lexiscope.crossval.fitters.base import Fitter, HeldOut
+from lexiscope.crossval.fitters.encoding import per_channel
+from lexiscope.crossval.problem import Problem
+from lexiscope.crossval.scorers.totals import Totals
+from lexiscope.engine import class_metrics, metrics
 from lexiscope.engine.arrays import batches
-from lexiscope.engine.metrics import (
-    PAIR_RULES,
-    Tally,
-    centre_within,
-    correlation,
-    fold_products,
-    tally_pairs,
-)
+from lexiscope.engine.metrics import PAIR_RULES, Tally, centre_within
 
 HELD = 2**22
 """Numbers that a task holds at a time: its cells' inputs, or a batch's predictions."""
-_CLASS_METRICS = {"auc": class_metrics.auc, "accuracy": class_metrics.balanced_accuracy}
+_CLASS_METRICS = {
+    "auc": class_metrics.auc,
+    "accuracy": class_metrics.balanced_accuracy,
+    "rank": class_metrics.rank_accuracy,
+}
+
+Tallies = list[tuple[str, slice, Tally]]
 
 
 class FoldScorer:
     """Factors each cell once per fold, and fits all orders against that."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, fitter: Callable[..., Fitter]) -> None:
         self.problem, self.design, self.cells = problem, problem.design, problem.cells
         self.settings, self.values_per_cell = problem.settings, problem.values_per_cell
-        pairs = self.design.pairs
-        self.count = len(self.design.folds) if pairs is None else pairs.shape[1]
-        held = max((len(fold.test) for fold in self.design.folds), default=2)
-        columns = self.design.y.shape[1]
-        compared = max(columns, 4 * held) if self.design.metric in PAIR_RULES else columns
-        self.per_order = max(problem.tests * held * compared, len(self.design.train.rows) * columns)
+        self.encoding = problem.analysis == "encode"
+        self.samples = problem.samples(0 if self.encoding else self.design.fold_count)
+        self.fitter = fitter
+        self.held = max((len(fold.test) for fold in self.design.folds), default=2)
+
+    def _per_order(self, region: int) -> int:
+        """The most numbers that one cell holds for one order."""
+        design = self.design
+        columns = max(design.y.shape[1], self.encoding * self.cells.columns(region))
+        rivals = 0 if design.rivals is None else len(design.rivals)
+        compared = max(columns, 4 * self.held, rivals) if design.metric in PAIR_RULES else columns
+        return max(
+            self.problem.tests * self.held * compared, (len(design.train.rows) + rivals) * columns
+        )
 
     def cells_per_task(self, region: int) -> int:
-        inputs = len(self.design.train.rows) * self.cells.columns(region)
-        return max(2 * HELD // max(inputs, 2 * self.per_order), 1)
-
-    def fold(self, number: int) -> Fold:
-        if self.design.pairs is None:
-            return self.design.folds[number]
-        test = self.design.pairs[:, number]
-        return Fold(~np.isin(self.design.train.units, self.design.test.units[test]), test)
+        # Confounds and z-scored images give each cell a copy of the tests.
+        own = self.design.train.confounds is not None or getattr(
+            self.settings.model, "zscore_images", False
+        )
+        rows = len(self.design.train.rows) + bool(own) * self.problem.tests * self.held
+        return max(
+            2 * HELD // max(rows * self.cells.columns(region), 2 * self._per_order(region)), 1
+        )
 
     def __call__(self, task: Task) -> Scores:
-        totals = Totals(self.problem, len(task.orders), task.cells)
-        kept: dict[str, list[np.ndarray]] = {"prediction": [], "confusion": []}
-        for fold, part, held in self._held_out(task):
-            orders = task.orders[part]
-            totals.add("score", part, slice(None), self._tally(held, fold, orders))
-            if self.settings.by_feature:
-                tally = self._errors(held.by_feature(), held, fold)
-                totals.add("feature_score", part, slice(None), tally)
-            if task.observed and part.start == 0:
-                self._keep(held, kept)
-            task.advance(len(orders) / len(task.orders) / self.count)
+        totals, kept = Totals(self.problem, task), []
+        score = partial(self._score_fold, task, self.fitter(self.problem, task, self.samples))
+        numbers = range(self.design.fold_count)
+        for tallies, extras in (
+            Compute(task.cores).map(score, numbers) if task.cores > 1 else map(score, numbers)
+        ):
+            kept.append(extras)
+            for name, part, tally in tallies:
+                totals.add(name, part, slice(None), tally)
         scores = totals.scores()
-        if kept["prediction"]:
-            scores["prediction"] = np.concatenate(kept["prediction"], axis=2)[None]
-        if kept["confusion"]:
-            scores["confusion"] = np.sum(kept["confusion"], axis=0)[None]
+        if "prediction" in kept[0]:
+            scores["prediction"] = np.concatenate([each["prediction"] for each in kept], axis=2)[
+                None
+            ]
+        if "confusion" in kept[0]:
+            scores["confusion"] = np.sum([each["confusion"] for each in kept], axis=0)[None]
         return scores
 
-    def _held_out(self, task: Task) -> Iterator[tuple[Fold, slice, HeldOut]]:
-        x = self.cells.stack(self.problem.train, task.region, task.windows)
-        fitter = Fitter(self.problem, x)
-        size = 1 if fitter.needs_labels else HELD / 2 / (task.cells * self.per_order)
-        for number in range(self.count):
-            fold = self.fold(number)
-            if (elsewhere := self.problem.test_cells) is None:
-                tests = x[:, None, fold.test]
-            else:
-                tests = elsewhere.stack(self.problem.test, task.region, rows=fold.test)[None]
-            fit = fitter.bind(fold, tests, len(task.orders))
-            for part in batches(len(task.orders), size):
-                yield fold, part, fit(task.orders[part])
+    def _score_fold(self, task: Task, fitter: Fitter, number: int) -> tuple[Tallies, Scores]:
+        fold, tallies, kept = self.design.fold(number), [], {}
+        fit = fitter.bind(fold)
+        size = HELD / 2 / (task.cells * self._per_order(task.regions[0]))
+        if self.design.classes is not None and (
+            self.settings.whiten or self.settings.pseudo_trials > 1
+        ):
+            size = 1
+        for part in batches(len(task.orders), size):
+            held = fit(orders := task.orders[part])
+            tallies.append(("score", part, self._tally(held, fold, orders)))
+            if held.detail is not None:
+                tallies += [
+                    (name, part, self._detail(held.detail(), fold)) for name in self.problem.details
+                ]
+            if task.observed and part.start == 0:
+                kept = self._kept(held)
+            task.advance(len(orders) / len(task.orders) / self.design.fold_count)
+        return tallies, kept
 
     def _tally(self, held: HeldOut, fold: Fold, orders: np.ndarray) -> Tally:
         """The design's metric, as (cell, test, order)."""
-        metric, blocks = self.design.metric, self.design.blocks[fold.test]
-        if metric in _CLASS_METRICS:
+        design, metric = self.design, self.design.metric
+        if design.classes is not None:
             return _CLASS_METRICS[metric](held.predicted, held.truth)
+        if design.rivals is not None:
+            query, own = (
+                (held.truth, held.predicted) if self.encoding else (held.predicted, held.truth)
+            )
+            return metrics.rank_among(query, own, held.rivals)
         if metric == "r":
-            return correlation(*(centre_within(a, blocks) for a in (held.predicted, held.truth)))
+            return self._correlation(held.predicted, held.truth, fold)
         if metric == "r2":
-            error, spread = self._errors(held.predicted, held, fold)
+            error, spread = self._errors(held, fold)
             return error.sum(axis=-1), spread.sum(axis=-1)
-        pairs = pairs_within(blocks)
-        lean = 0.0 if self.design.pairs is None else 1 / len(self.design.y)
-        products = fold_products(held.predicted, held.truth, pairs, lean)
-        return tally_pairs(metric, products, self.design.distinct(orders, fold.test[pairs]))
+        pairs = design.pairs_in(fold)
+        centred_once = design.pairs is not None and design.train.confounds is None
+        products = metrics.fold_products(
+            held.predicted, held.truth, pairs, centred_once / len(design.y)
+        )
+        return metrics.tally_pairs(metric, products, design.distinct(orders, fold.test[pairs]))
 
-    def _errors(self, predicted: np.ndarray, held: HeldOut, fold: Fold) -> Tally:
+    def _detail(self, held: HeldOut, fold: Fold) -> Tally:
+        """Each feature's error and spread, or each channel's correlation."""
+        if not self.encoding:
+            return self._errors(held, fold)
+        predicted, truth = (per_channel(a, self.cells.width) for a in (held.predicted, held.truth))
+        return self._correlation(predicted, truth, fold)
+
+    def _correlation(self, predicted: np.ndarray, truth: np.ndarray, fold: Fold) -> Tally:
+        blocks = self.design.blocks[fold.test]
+        return metrics.correlation(centre_within(predicted, blocks), centre_within(truth, blocks))
+
+    def _errors(self, held: HeldOut, fold: Fold) -> Tally:
         """Each target's squared error and spread, in units that all folds share."""
-        both = held.restored(predicted) - held.y, held.y
+        error, spread = held.restored - held.y, held.y
         if self.design.blocked:
-            both = tuple(centre_within(a, self.design.blocks[fold.test]) for a in both)
-        return (both[0] ** 2).sum(axis=-2), (both[1] ** 2).sum(axis=-2)
+            error, spread = (
+                centre_within(a, self.design.blocks[fold.test]) for a in (error, spread)
+            )
+        return (error**2).sum(axis=-2), (spread**2).sum(axis=-2)
 
-    def _keep(self, held: HeldOut, kept: dict[str, list[np.ndarray]]) -> None:
+    def _kept(self, held: HeldOut) -> Scores:
+        """What was asked for of the true order, beyond its score."""
+        kept = {}
         if self.settings.predictions:
-            values = held.restored(held.predicted)[:, :, 0]
-            kept["prediction"].append(self.design.mean + self.design.scale * values)
+            kept["prediction"] = self.design.in_units(held.restored[:, :, 0])
         if self.settings.confusion:
-            decided = held.predicted[:, :, 0]
-            kept["confusion"].append(class_metrics.confusion(decided, held.truth[0]))
+            kept["confusion"] = class_metrics.confusion(held.predicted[:, :, 0], held.truth[0])
+        return kept

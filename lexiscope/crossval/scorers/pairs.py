@@ -1,14 +1,16 @@
 """Leave-two-out ridge, in closed form."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from lexiscope.crossval.driver import Scores, Task
-from lexiscope.crossval.scorers.problem import Problem, Totals
-from lexiscope.engine.arrays import batches
+from lexiscope.crossval.problem import Problem
+from lexiscope.crossval.scorers.totals import Totals
+from lexiscope.engine.arrays import batches, lazy
+from lexiscope.engine.confounds import without
 from lexiscope.engine.linear import project
-from lexiscope.engine.metrics import Tally, tally_pairs
+from lexiscope.engine.metrics import Products, Tally, tally_pairs
 from lexiscope.engine.pairs.generalization import PairTests
 from lexiscope.engine.pairs.ridge import PairRidge
 from lexiscope.engine.scaling import moments
@@ -21,72 +23,103 @@ PREDICTED = 2**20
 """Predictions for other cells that are made at a time."""
 
 
+def in_batches(task: Task, size: float, single: bool) -> Iterator[tuple[slice, type]]:
+    """The true order in double precision, then batches of permutations, maybe in ``single``."""
+    first = int(task.observed)
+    if first:
+        yield slice(0, 1), np.float64
+    for part in batches(len(task.orders) - first, size):
+        yield slice(part.start + first, part.stop + first), np.float32 if single else np.float64
+
+
+def permuted_grams(gram: np.ndarray, orders: np.ndarray, free: np.ndarray | None) -> np.ndarray:
+    """The Gram matrix under each order, (word, word, order), less its part along ``free``."""
+    places = np.ascontiguousarray(orders.T, dtype=np.intp)
+    grams = gram.take(places[:, None] * len(gram) + places[None])
+    if free is None:
+        return grams
+    return without(without(grams.reshape(len(gram), -1), free).reshape(grams.shape), free)
+
+
+def own_cell(
+    ridge: PairRidge,
+    grams: np.ndarray,
+    choice: np.ndarray,
+    tally: Callable[[Products, slice], Tally],
+) -> Tally:
+    """Tally the products of a few orders at a time."""
+    tallies = [
+        tally(ridge.products(*(np.ascontiguousarray(a[..., part]) for a in (grams, choice))), part)
+        for part in batches(choice.shape[1], SCORED / ridge.words**2)
+    ]
+    top, bottom = (np.concatenate(each) for each in zip(*tallies, strict=True))
+    return top, bottom
+
+
 class PairScorer:
     """Scores all pairs of a cell from one eigendecomposition, for any number of orders."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.design, self.cells = problem, problem.design, problem.cells
-        self.values_per_cell = problem.values_per_cell
-        self.penalties = problem.settings.model.grid()
+        self.values_per_cell, self.penalties = (
+            problem.values_per_cell,
+            problem.settings.model.grid(),
+        )
+        self.train, self.test = problem.samples()
         assert self.design.pairs is not None
-        self.tested = self.design.pairs
+        self.tested, self.free = self.design.pairs, self.design.free
         self.pairs = self.design.test.units[self.tested]
         self.words = len(y := self.design.y)
         self.gram = y @ y.T
-        # Distances and angles are the same in the targets' principal axes, which may be few.
-        left, sizes, _ = np.linalg.svd(y, full_matrices=False)
-        self.reduced = (left * sizes)[:, sizes > 1e-10 * sizes[0]]
+
+    @lazy
+    def reduced(self) -> np.ndarray:
+        """The targets in their principal axes, which may be few and keep distances and angles."""
+        left, sizes, _ = np.linalg.svd(self.design.y, full_matrices=False)
+        return (left * sizes)[:, sizes > 1e-10 * sizes[0]]
 
     def cells_per_task(self, region: int) -> int:
         per_cell = max(self.cells.columns(region), self.words * max(self.problem.tests, 64))
         return max(2**22 // (self.words * per_cell), 1)
 
     def __call__(self, task: Task) -> Scores:
-        totals = Totals(self.problem, len(task.orders), task.cells)
-        models = self._models(task)
+        totals, models = Totals(self.problem, task), self._models(task)
         single = all(ridge.well_conditioned for ridge, _ in models)
         share = 1 / (len(task.orders) * task.cells * len(totals.sums))
         for name in totals.sums:
             by_feature = name == "feature_score"
+            score: Callable[..., Tally] = self._features if by_feature else self._score
             width = self.design.y.shape[1] if by_feature else 1
-            for part, dtype in self._parts(task, single, width):
+            for part, dtype in in_batches(task, TUNED / self.words**2 / width, single):
                 orders = task.orders[part]
-                targets = self._columns(orders, dtype) if by_feature else self._grams(orders, dtype)
+                if by_feature:
+                    y = self.design.y.astype(dtype)[orders.T].reshape(self.words, -1)
+                    targets = self._cleared(y)
+                else:
+                    targets = permuted_grams(self.gram.astype(dtype), orders, self.free)
                 for cell, (ridge, tests) in enumerate(models):
-                    score = self._features if by_feature else self._score
                     tally = score(ridge, tests, targets, orders)
                     totals.add(name, part, slice(cell, cell + 1), tally)
                     task.advance(len(orders) * share)
         return totals.scores()
 
+    def _cleared(self, y: np.ndarray) -> np.ndarray:
+        return y if self.free is None else without(y, self.free)
+
     def _models(self, task: Task) -> list[tuple[PairRidge, PairTests | None]]:
-        x = self.cells.stack(self.problem.train, task.region, task.windows)
+        x = self.cells.stack(self.train, task.regions, task.windows)
         mean, gain = moments(x)
         z = (x - mean) * gain
-        ridges = [PairRidge(kernel, self.penalties, self.pairs) for kernel in z @ z.mT]
-        if self.problem.test_cells is None:
+        ridges = [PairRidge(kernel, self.penalties, self.pairs, self.free) for kernel in z @ z.mT]
+        if self.problem.test_cells is not None:
+            tests = self.problem.test_cells.stack(self.test, task.regions)[None]
+        elif self.test is not self.train:
+            tests = self.cells.stack(self.test, task.regions, task.windows)[:, None]
+        else:
             return [(ridge, None) for ridge in ridges]
-        weights, tests = (
-            (z * gain).mT,
-            self.problem.test_cells.stack(self.problem.test, task.region),
-        )
-        kernels = project(tests[None], weights).mT - (mean @ weights)[:, None]
+        weights = (z * gain).mT
+        kernels = project(tests, weights).mT - (mean @ weights)[:, None]
         return [(r, PairTests(r, k, self.tested)) for r, k in zip(ridges, kernels, strict=True)]
-
-    def _parts(self, task: Task, single: bool, width: int) -> Iterator[tuple[slice, type]]:
-        """The true order in double precision, then batches of permutations."""
-        first = int(task.observed)
-        if first:
-            yield slice(0, 1), np.float64
-        for part in batches(len(task.orders) - first, TUNED / self.words**2 / width):
-            yield slice(part.start + first, part.stop + first), np.float32 if single else np.float64
-
-    def _grams(self, orders: np.ndarray, dtype: type) -> np.ndarray:
-        places = np.ascontiguousarray(orders.T, dtype=np.intp)
-        return self.gram.astype(dtype).take(places[:, None] * self.words + places[None])
-
-    def _columns(self, orders: np.ndarray, dtype: type) -> np.ndarray:
-        return self.design.y.astype(dtype)[orders.T].reshape(self.words, -1)
 
     def _score(
         self, ridge: PairRidge, tests: PairTests | None, grams: np.ndarray, orders: np.ndarray
@@ -94,13 +127,14 @@ class PairScorer:
         """The design's metric, as (test, order)."""
         metric, relative = self.design.metric, self.design.blocked
         choice, distinct = ridge.choose(grams), self.design.distinct(orders, self.tested)
+        if tests is None:
+            return own_cell(
+                ridge, grams, choice, lambda p, k: tally_pairs(metric, p, distinct[:, k], relative)
+            )
         total = np.zeros((2, self.problem.tests, len(orders)))
         for part in batches(len(orders), SCORED / self.words**2):
             chosen, valid = np.ascontiguousarray(choice[:, part]), distinct[:, part]
-            if tests is None:
-                products = ridge.products(np.ascontiguousarray(grams[..., part]), chosen)
-                total[:, 0, part] = tally_pairs(metric, products, valid, relative)
-            elif metric == "2v2":
+            if metric == "2v2":
                 residuals = tests.residuals(np.ascontiguousarray(grams[..., part].T))
                 for folds in self._folds(chosen.shape[1]):
                     right, count = tests.squared_match(
@@ -109,7 +143,7 @@ class PairScorer:
                     total[0, :, part] += right
                     total[1, :, part] += count
             else:
-                y = self.reduced.astype(grams.dtype)[orders[part]]
+                y = self._cleared(self.reduced.astype(grams.dtype)[orders[part]])
                 total[..., part] = self._elsewhere(metric, tests, y, chosen, valid)
         return total[0], total[1]
 
@@ -138,7 +172,8 @@ class PairScorer:
         for part in batches(columns.shape[1], SCORED / self.words**2):
             y, chosen = columns[:, part], np.ascontiguousarray(choice[:, part])
             if tests is None:
-                for side, held in enumerate((ridge.errors(y, chosen), y[self.pairs])):
+                truths = y[self.pairs] if ridge.lean else ridge.from_training_mean(y[self.pairs])
+                for side, held in enumerate((ridge.errors(y, chosen), truths)):
                     held = held[:1] - held[1:] if self.design.blocked else held
                     total[side, 0, part] = (held * held).sum(axis=(0, 1), dtype=float)
             else:

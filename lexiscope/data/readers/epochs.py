@@ -34,9 +34,9 @@ def from_epochs(
         raise ValueError("All epochs were rejected; their drop_log says why.")
     picks = good_channels(epochs.info)
     table = _trials(epochs, None if trials is None else trial_table(trials, word))
-    coords, attrs = describe(epochs.info, picks)
     values = trial_values(table, word_column(table, word) if word else None)
     array = epochs.get_data(picks=picks)
+    coords, attrs = describe(epochs.info, picks, array[0], epochs.baseline)
     return recording(array, times=epochs.times, **coords, **values).assign_attrs(attrs)
 
 

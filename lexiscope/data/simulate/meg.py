@@ -10,14 +10,13 @@ import numpy as np
 import xarray as xr
 from scipy.signal import lfilter
 
+from lexiscope.data.head import CENTRE, lead_field, source_directions
 from lexiscope.data.helmet import middle_of
 from lexiscope.data.recording import recording
 from lexiscope.data.sensors import describe
 
-CENTRE, DEPTH = np.array([0.0, 0.0, 0.04]), 0.07
-"""Metres: the middle of the head, and the distance of the sources from it."""
-SOURCES, PATCH = 240, 4
-"""Sources in the cortex, and in the patch that carries one code."""
+PATCH = 4
+"""Sources that carry one code."""
 BACKGROUND = 2.5e-9
 """Ampere-metres of ongoing activity in each source and direction."""
 SENSOR_NOISE = 0.6
@@ -38,21 +37,12 @@ class Code:
 
 
 @lru_cache(4)
-def _head(shift: tuple[float, ...]) -> tuple[mne.Info, np.ndarray, np.ndarray]:
-    """The sensors, the sources' directions, and their fields (sensor, source, xyz)."""
-    rank = np.arange(SOURCES) + 0.5  # a spiral covers the upper head evenly
-    up, turn = 1 - 1.4 * rank / SOURCES, rank * np.pi * (3 - np.sqrt(5))
-    out = np.column_stack(
-        [np.sqrt(1 - up**2) * np.cos(turn), np.sqrt(1 - up**2) * np.sin(turn), up]
-    )
-    with mne.use_log_level("error"):
-        info = mne.channels.read_meg_canonical_info("neuromag")
-        placed = mne.transforms.translation(*(CENTRE + shift))
-        info["dev_head_t"] = mne.transforms.Transform("meg", "head", placed)
-        space = mne.setup_volume_source_space(pos={"rr": CENTRE + DEPTH * out, "nn": out})
-        sphere = mne.make_sphere_model(CENTRE, head_radius=None)
-        forward = mne.make_forward_solution(info, None, space, sphere, eeg=False)
-    return info, out, forward["sol"]["data"].reshape(len(info.ch_names), SOURCES, 3)
+def _head(shift: tuple[float, ...]) -> tuple[mne.Info, np.ndarray]:
+    """The sensors, and the sources' fields (sensor, source, xyz)."""
+    info = mne.channels.read_meg_canonical_info("neuromag", verbose="error")
+    placed = mne.transforms.translation(*(CENTRE + shift))
+    info["dev_head_t"] = mne.transforms.Transform("meg", "head", placed)
+    return info, lead_field(info)
 
 
 def _coloured(rng: np.random.Generator, shape: tuple[int, ...], period: float) -> np.ndarray:
@@ -77,12 +67,14 @@ def measure(
     shared: float,
     person: int,
     seed: int,
+    movement: float = 0.004,
 ) -> xr.DataArray:
     """One person's trials. A share ``shared`` of each code's variance is the same in everyone."""
     if not (0 <= shared <= 1 and 0 <= snr < np.inf):
         raise ValueError(f"shared must be from 0 to 1 and snr at least 0, not {shared} and {snr}.")
     common, own = np.random.default_rng([seed, 0]), np.random.default_rng([seed, 1, person])
-    info, out, fields = _head(tuple(own.uniform(-0.004, 0.004, 3)))
+    info, fields = _head(tuple(own.uniform(-movement, movement, 3)))
+    out = source_directions()
     sensors, types = len(fields), np.array(info.get_channel_types())
     ongoing = BACKGROUND * fields.reshape(sensors, -1)
     level = np.linalg.norm(ongoing, axis=1)
@@ -111,6 +103,7 @@ def measure(
         trial[:] = (evoked @ courses + noise) * level[:, None]
     coords, attrs = describe(info, np.arange(sensors))
     data = recording(trials, times=times, **coords, **columns)
+    del attrs["processing"]  # none was done, and the layout's own sampling rate is not ours
     return data.assign_attrs(attrs, source="simulated")
 
 

@@ -44,6 +44,8 @@ def nouns(
     rate: float = 100.0,
     person: int = 0,
     shared: float = 0.8,
+    agreement: float = 1.0,
+    movement: float = 0.004,
     seed: int = 0,
 ) -> xr.DataArray:
     """Simulate one person reading nouns in a 306-sensor MEG, from -0.1 to 0.75 s.
@@ -61,8 +63,16 @@ def nouns(
         Scales the planted signals. 0 leaves only noise.
     rate
         Samples a second.
-    person, shared
-        People differ in noise, head position, and all but the share ``shared`` of their codes.
+    person
+        People differ in noise and in the order of the words, and as follows.
+    shared
+        The share of the variance of a feature's spatial pattern that is the same in everyone.
+        Transfer through shared sensors needs it; alignment does not.
+    agreement
+        The share of what the brain codes that is the feature. The rest is a value per word that
+        is the person's own. With 0, people have no code in common, and nothing can transfer.
+    movement
+        The most that a head is moved along each axis, in metres.
     """
     table, plan = (
         noun_features() if features is None else features,
@@ -78,18 +88,23 @@ def nouns(
     columns["word"] = table.index.to_numpy()[order]
     if features is None:
         columns["category"] = _table()["category"].to_numpy()[order]
+    if not 0 <= agreement <= 1:
+        raise ValueError(f"agreement must be from 0 to 1, not {agreement}.")
+    own = np.random.default_rng([seed, 4, person]).normal(size=(len(table), len(plan)))
+    coded = (
+        np.sqrt(agreement) * zscore(table[plan.index].to_numpy(float))
+        + np.sqrt(1 - agreement) * own
+    )
     codes = [
-        Code(
-            zscore(table[[name]].to_numpy(float))[order],
-            row["region"],
-            [(row["start"], row["stop"])],
-        )
-        for name, row in plan.iterrows()
+        Code(values[order, None], row.region, [(row.start, row.stop)])
+        for values, row in zip(coded.T, plan.itertuples(), strict=True)
     ]
     times = sample_times(-0.1, 0.75, rate)
-    return measure(codes, times, columns, snr=snr, shared=shared, person=person, seed=seed)
+    return measure(
+        codes, times, columns, snr=snr, shared=shared, person=person, seed=seed, movement=movement
+    )
 
 
 def group(people: int, **options: Any) -> dict[str, xr.DataArray]:
     """Simulate several people, named ``p1``, ``p2``, ...; the options are those of ``nouns``."""
-    return {f"p{number + 1}": nouns(person=number, **options) for number in np.arange(people)}
+    return {f"p{number + 1}": nouns(person=number, **options) for number in range(people)}

@@ -2,5 +2,14 @@
 
 from lexiscope.data.tables.cells import read_table
 from lexiscope.data.tables.values import find_column, numbers, text_columns, typed, word_column
+from lexiscope.data.tables.writing import write_table
 
-__all__ = ["find_column", "numbers", "read_table", "text_columns", "typed", "word_column"]
+__all__ = [
+    "find_column",
+    "numbers",
+    "read_table",
+    "text_columns",
+    "typed",
+    "word_column",
+    "write_table",
+]

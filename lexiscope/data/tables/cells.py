@@ -11,6 +11,7 @@ import pandas as pd
 
 from lexiscope.data.files import PathLike, existing, reading
 from lexiscope.data.messages import listing
+from lexiscope.data.tables.writing import unguarded
 from lexiscope.data.words import fold, tidy
 
 SEPARATORS = "\t;|, "
@@ -66,9 +67,10 @@ def _split(text: str, separator: str, most: int | None = None) -> Rows:
     source = (line.strip() + "\n" for line in lines) if separator == " " else lines
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
     rows: Rows = {}
+    guarded = "'" in text
     for row in reader:
         if _filled(row) and not row[0].startswith(("# ", "sep=")):
-            rows[reader.line_num] = row
+            rows[reader.line_num] = list(map(unguarded, row)) if guarded else row
         if len(rows) == most:
             break
     return rows

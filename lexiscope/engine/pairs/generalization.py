@@ -21,20 +21,27 @@ class PairTests:
         """M Y for targets (problem, word, target), as (penalty, problem, target, word)."""
         return y.mT @ like(self.ridge.makers, y)[:, None]
 
+    def _tests(self, folds: slice) -> Array:
+        """The test rows' kernels less that of the training mean, as (2, fold, test, word)."""
+        ridge, held = self.ridge, self.ridge.pairs[:, folds]
+        centred = ridge.from_training_mean(ridge.projector[held] @ ridge.kernel, folds)
+        kernels = self.kernels[self.pairs[:, folds]]
+        kernels += (centred - ridge.kernel[held])[:, :, None]
+        return kernels
+
     def predict(self, residuals: Array, choice: Array, folds: slice) -> Array:
         """Predictions less the training mean, as (2, fold, test, problem, target)."""
         xp, ridge = self.xp, self.ridge
         chosen = residuals[choice, positions(choice.shape[1], choice)]
         weights = ridge.dual_weights(chosen, choice, folds)
-        to_mean = xp.sum(ridge.kernel[ridge.pairs[:, folds]], axis=0) / (ridge.words - 2)
-        kernels = like(self.kernels[self.pairs[:, folds]] + to_mean[:, None], weights)
+        kernels = like(self._tests(folds), weights)
         product = kernels @ xp.reshape(weights, (weights.shape[0], -1, ridge.words)).mT
         return xp.reshape(product, (*product.shape[:3], *weights.shape[1:3]))
 
     def truths(self, y: Array, folds: slice) -> Array:
         """Held-out targets less the training mean, as (2, fold, 1, problem, target)."""
         held = self.xp.moveaxis(y, 0, 1)[self.ridge.pairs[:, folds]]
-        return self.ridge.from_training_mean(held, 0)[:, :, None]
+        return self.ridge.from_training_mean(held, folds)[:, :, None]
 
     def products(self, y: Array, residuals: Array, choice: Array, folds: slice) -> Products:
         """Inner products, each (2, 2, test, fold, problem)."""
@@ -48,7 +55,7 @@ class PairTests:
             inner(predicted, truth),
             inner(truth, truth),
             lambda: inner(predicted, predicted),
-            lean=1 / self.ridge.words,
+            self.ridge.lean,
         )
 
     def squared_match(
@@ -60,11 +67,14 @@ class PairTests:
         fold decides all tests and problems.
         """
         xp, problems = self.xp, positions(choice.shape[1], choice)
-        first, second = self.ridge.pairs[:, folds, None]
-        along = residuals[choice, problems, first] - residuals[choice, problems, second]
+        held = residuals[choice, problems, self.ridge.pairs[:, folds, None]]
+        # The mean drops out of the difference; the fit of confounds does not.
+        held = held if self.ridge.lean else self.ridge.from_training_mean(held, folds)
+        along = held[0] - held[1]
         weights = self.ridge.dual_weights(along[:, :, None], choice, folds)[:, :, 0]
         weights *= distinct[..., None]
-        apart = self.kernels[self.pairs[0, folds]] - self.kernels[self.pairs[1, folds]]
+        tests = self._tests(folds)
+        apart = tests[0] - tests[1]
         margin = like(apart, weights) @ weights.mT
         signs = xp.astype(margin > 0, xp.int8) - xp.astype(margin < 0, xp.int8)
         count = xp.sum(distinct, axis=0, dtype=xp.float64)

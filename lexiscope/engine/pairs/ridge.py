@@ -1,9 +1,10 @@
 """Held-out predictions of ridge for every pair of words, from one eigendecomposition."""
 
-from lexiscope.engine.arrays import Array, lazy, like, namespace, positions
+from lexiscope.engine.arrays import Array, add_to_diagonal, lazy, like, namespace, positions
+from lexiscope.engine.confounds import without
 from lexiscope.engine.metrics import Products
 from lexiscope.engine.pairs import tuning
-from lexiscope.engine.ridge import kernel_spectrum
+from lexiscope.engine.ridge import constant_basis, kernel_spectrum
 
 
 def _times(a: Array, b: Array) -> Array:
@@ -17,19 +18,31 @@ def _transposed(a: Array) -> Array:
     return namespace(a).moveaxis(a, 0, 1)
 
 
+def _inverted(blocks: Array) -> Array:
+    """The inverses of symmetric 2 x 2 matrices that lie on the two leading axes."""
+    xp, ((a, b), (_, d)) = namespace(blocks), blocks
+    return xp.stack([xp.stack([d, -b]), xp.stack([-b, a])]) / (a * d - b * b)
+
+
 class PairRidge:
-    """Ridge with an intercept on a centred kernel, for the held-out ``pairs`` (2, pair).
+    """Ridge on a kernel (word, word), for the held-out ``pairs`` (2, pair).
+
+    The orthonormal basis ``free`` is fitted with no penalty in every fold: by default the constant,
+    else the constant and confounds, or nothing. "The training mean" below is that fit, and targets
+    must come with their part along ``free`` removed.
 
     ``makers`` are the residual makers M, one per penalty, scaled to a mean eigenvalue of 1, which
-    changes no prediction. ``hats`` are I − 11ᵀ/n − M. With that scaling neither a heavy nor a weak
-    penalty makes a prediction the small difference of large numbers.
-    Targets must be centred over all words.
+    changes no prediction. ``hats`` are ``projector`` − M. With that scaling neither a heavy nor a
+    weak penalty makes a prediction the small difference of large numbers.
     """
 
-    def __init__(self, kernel: Array, penalties: Array, pairs: Array) -> None:
+    def __init__(self, kernel: Array, penalties: Array, pairs: Array, free: Array = None) -> None:
         xp = self.xp = namespace(kernel)
         self.kernel, self.pairs, self.words = kernel, pairs, kernel.shape[0]
-        values, vectors = kernel_spectrum(kernel)
+        free = constant_basis(self.words, kernel) if free is None else free
+        self.lean = 1 / self.words if free.shape[1] == 1 else 0.0
+        self.projector = add_to_diagonal(-free @ free.mT, 1.0)
+        values, vectors = kernel_spectrum(without(without(kernel, free).mT, free), free)
         self.kept = penalties[:, None] / (values + penalties[:, None])
         level = xp.mean(self.kept, axis=1, keepdims=True)
         self.dual_gain = level[:, 0] / penalties
@@ -39,7 +52,7 @@ class PairRidge:
     @property
     def well_conditioned(self) -> bool:
         """Whether single precision is enough: no few directions dominate any M."""
-        few = min(7, self.words // 2)
+        few = min(7, self.kept.shape[1] // 2)
         top = self.kept[:, 0]
         return bool(self.xp.all((top < 10 * self.kept[:, few]) & (top < 1e4 * self.kept[:, -1])))
 
@@ -50,8 +63,7 @@ class PairRidge:
     @lazy
     def inverse(self) -> Array:
         """M_SS⁻¹, as (2, 2, penalty, pair)."""
-        (a, b), (_, d) = self._blocks(self.makers)
-        return self.xp.stack([self.xp.stack([d, -b]), self.xp.stack([-b, a])]) / (a * d - b * b)
+        return _inverted(self._blocks(self.makers))
 
     @lazy
     def hat_blocks(self) -> Array:
@@ -81,14 +93,27 @@ class PairRidge:
         index = index + entries[..., None] * problems
         return xp.reshape(xp.take(xp.reshape(stack, (-1,)), xp.reshape(index, (-1,))), index.shape)
 
-    def from_training_mean(self, held: Array, axis: int) -> Array:
-        """y − m for a held-out pair on ``axis``: the training mean is m = −(yᵢ + yⱼ) / (n − 2)."""
-        return held + self.xp.sum(held, axis=axis, keepdims=True) / (self.words - 2)
+    @lazy
+    def _spread(self) -> Array:
+        return _inverted(self._blocks(self.projector[None]))[:, :, 0]
 
-    def truths(self, grams: Array) -> Array:
-        """Inner products of the held-out targets less the training mean: (2, 2, pair, problem)."""
-        blocks = grams[self.pairs[:, None], self.pairs[None]]
-        return self.from_training_mean(self.from_training_mean(blocks, 0), 1)
+    def from_training_mean(self, held: Array, folds: slice = slice(None)) -> Array:
+        """y − m for held-out values (2, fold, ...). With the constant alone, m = −Σ y / (n − 2)."""
+        spread = like(self._spread[:, :, folds], held)
+        spread = self.xp.reshape(spread, (*spread.shape, *[1] * (held.ndim - 2)))
+        return spread[:, 0] * held[0] + spread[:, 1] * held[1]
+
+    def _with_truths(self, blocks: Array) -> Array:
+        """Turn products with held-out targets, (2, 2, pair, problem), into products with y − m."""
+        if self.lean:
+            return blocks + (blocks[:, :1] + blocks[:, 1:]) / (self.words - 2)
+        return _times(blocks, like(self._spread, blocks)[..., None])
+
+    def smoothers(self, choice: Array) -> tuple[Array, Array]:
+        """Weights (2, pair, word) that turn the targets into predictions and truths, less m."""
+        truths = self.from_training_mean(self.projector[self.pairs])
+        inverse = self._chosen(self.inverse, choice[:, None])
+        return truths - _times(inverse, self.makers[choice, self.pairs][:, None])[:, 0], truths
 
     def products(self, grams: Array, choice: Array) -> Products:
         """Compare held-out predictions with targets, given only as (word, word, problem).
@@ -102,8 +127,9 @@ class PairRidge:
         inverse, hat = (
             self._chosen(like(b, grams), choice) for b in (self.inverse, self.hat_blocks)
         )
-        yy = self.truths(grams)
-        hy = self.from_training_mean(self._gather(left, choice, entries), 1)
+        held = grams[self.pairs[:, None], self.pairs[None]]
+        yy = self._with_truths(_transposed(self._with_truths(held)))
+        hy = self._with_truths(self._gather(left, choice, entries))
         uy = hy - _times(hat, yy)
 
         def predictions() -> Array:
@@ -113,7 +139,7 @@ class PairRidge:
             )
             return _times(_times(inverse, uu), inverse)
 
-        return Products(_times(inverse, uy), yy, predictions, lean=1 / self.words)
+        return Products(_times(inverse, uy), yy, predictions, self.lean)
 
     def errors(self, columns: Array, choice: Array) -> Array:
         """Held-out errors M_SS⁻¹ (M y)_S, (2, pair, problem), for columns (word, problem)."""

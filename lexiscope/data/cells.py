@@ -1,9 +1,13 @@
 """Cells: the channels and samples that one model sees."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 
+from lexiscope.data.recording import channel_coords
+from lexiscope.data.spheres import Searchlight
 from lexiscope.data.windows import Windows
 
 
@@ -16,10 +20,12 @@ class Cells:
         self.regions = regions
         everything = [np.arange(data.sizes["channel"])]
         self.channels = list(self.regions.values()) if self.regions else everything
+        self.channel_coords = channel_coords(data)
         self.windowed = windows is not None
         self.time = data["time"] if "time" in data.dims else None
+        self.samples = data.sizes.get("time", 1)
         if windows is None:
-            self.starts, self.width = range(1), data.sizes.get("time", 1)
+            self.starts, self.width = range(1), self.samples
         elif self.time is None:
             raise ValueError("Windows need a recording with a time dimension; this one has none.")
         else:
@@ -32,22 +38,27 @@ class Cells:
     def stack(
         self,
         samples: np.ndarray,
-        region: int,
+        regions: Sequence[int],
         windows: slice = slice(None),
         rows: np.ndarray | slice = slice(None),
     ) -> np.ndarray:
-        """Cells of (row, time, channel) as (window, row, sample * channel).
+        """Cells of (row, time, channel) as (region * window, row, sample * channel).
 
         Overlapping windows are views of the same samples.
         """
-        starts, channels = self.starts[windows], self.channels[region]
+        starts, channels = self.starts[windows], np.array([self.channels[r] for r in regions])
         span = samples[rows, starts[0] : starts[-1] + self.width]
-        span = span if len(channels) == span.shape[2] else span.take(channels, axis=2)
-        every = sliding_window_view(span.reshape(len(span), -1), self.columns(region), axis=1)
-        return every[:, :: starts.step * len(channels)].swapaxes(0, 1)
+        if channels.shape != (1, span.shape[2]):
+            span = np.moveaxis(span.take(channels, axis=2), 2, 0)
+        flat = span.reshape(len(regions), span.shape[-3], -1)
+        every = sliding_window_view(flat, self.columns(regions[0]), axis=2)
+        chosen = every[:, :, :: starts.step * channels.shape[1]].swapaxes(1, 2)
+        return chosen.reshape(-1, *chosen.shape[2:])
 
     def region_coords(self) -> dict[str, xr.Variable]:
-        """The region dimension, if regions were asked for."""
+        """The region dimension, if regions were asked for. Spheres take their centres' channels."""
+        if isinstance(self.regions, Searchlight):
+            return self.channel_coords
         return {"region": xr.Variable("region", list(self.regions))} if self.regions else {}
 
     def time_coords(self, name: str) -> dict[str, xr.Variable]:

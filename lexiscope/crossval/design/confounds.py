@@ -1,0 +1,125 @@
+"""Confounds: removed inside every fold, or matched between the words that are compared."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lexiscope.crossval.design.plan import Design
+from lexiscope.crossval.design.rows import Rows, codes
+from lexiscope.crossval.settings import Settings
+from lexiscope.data.messages import listing, with_near_match
+from lexiscope.data.recording import column, trial_columns
+from lexiscope.engine.confounds import Removal, without
+from lexiscope.engine.scaling import zscore
+from lexiscope.features.lexical import length_and_frequency
+from lexiscope.features.table import look_up, read
+
+
+def _per_trial(rows: Rows, name: str, settings: Settings, table: pd.DataFrame | None) -> np.ndarray:
+    """A trial column, else a feature, else the word's own length or frequency in English."""
+    if name in trial_columns(rows.data):
+        return column(rows.data, name)
+    known = [*trial_columns(rows.data), "length", "frequency", *([] if table is None else table)]
+    if name not in known:
+        raise ValueError(f"There is no column {with_near_match(name, known)} to use as a confound.")
+    words = _words(rows, settings)
+    table = table if table is not None and name in table else length_and_frequency(words)
+    return table[name].to_numpy()[look_up(table, words)]
+
+
+def _words(rows: Rows, settings: Settings) -> np.ndarray:
+    return column(
+        rows.data, settings.on if settings.on and settings.on in rows.data.coords else "word"
+    )
+
+
+def _frame(rows: Rows, settings: Settings, table: pd.DataFrame | None) -> pd.DataFrame:
+    """The confounds of each trial."""
+    given: Any = settings.confounds
+    if isinstance(given, pd.DataFrame | pd.Series):
+        given = read(given)
+        return given.iloc[look_up(given, _words(rows, settings))].reset_index(drop=True)
+    names = [given] if isinstance(given, str) else given
+    return pd.DataFrame({name: _per_trial(rows, name, settings, table) for name in names})
+
+
+def with_confounds(design: Design, settings: Settings, table: pd.DataFrame | None) -> Design:
+    """Give both sides their confounds: a column for each number, and for each level of a label."""
+    if settings.confounds is None or not len(settings.confounds):
+        return design
+    sides = design.train, design.test
+    frames = [_frame(side.rows, settings, table) for side in sides]
+    coded = pd.get_dummies(pd.concat(frames, keys=[0, 1])).astype(float)
+    means = [coded.loc[k].groupby(side.rows.of_trial).mean() for k, side in enumerate(sides)]
+    values = np.split(zscore(np.concatenate(means)), [len(means[0])])
+    train, test = (replace(side, confounds=own) for side, own in zip(sides, values, strict=True))
+    names = listing(frames[0].columns)
+    basis = Removal(values[0]).basis
+    if basis.shape[1] == 1:
+        raise ValueError(f"The confounds {names} are the same for every word and trial.")
+    least = min((fold.train.sum() for fold in design.folds), default=len(basis) - 2)
+    if basis.shape[1] > least - 3 or (design.pairs is not None and _singles_out(basis)):
+        raise ValueError(
+            f"The confounds {names} leave nothing to learn from: they have too many columns, or a "
+            "level with fewer than three words. Use fewer, or k folds."
+        )
+    design = replace(design, train=train, test=test, notes=design.notes | {"confounds": names})
+    return design if design.vectors is None else _residual_features(design)
+
+
+def _singles_out(basis: np.ndarray) -> bool:
+    """Whether some two rows alone carry a direction of the basis."""
+    rest = np.eye(len(basis)) - basis @ basis.T
+    return bool((np.outer(*[np.diag(rest)] * 2) - rest**2 + np.eye(len(rest))).min() < 1e-9)
+
+
+def _residual_features(design: Design) -> Design:
+    """Keep what confounds leave of the features, so that this is what permutations shuffle.
+
+    That is the scheme of Freedman and Lane (1983). Each fold fits the confounds again, so nothing
+    of the removal over all words reaches a score.
+    """
+    assert design.train.confounds is not None and design.test.confounds is not None
+    confounds = np.zeros((len(design.y), design.train.confounds.shape[1]))
+    for side in (design.test, design.train):
+        confounds[side.units] = side.confounds
+    rest = without(design.y, Removal(confounds).basis)
+    rest = rest * (rest.std(axis=0) > 1e-7)
+    if not rest.any():
+        raise ValueError("The confounds explain the features entirely, so nothing is left to test.")
+    return replace(
+        design,
+        y=zscore(rest),
+        before_confounds=design.y,
+        mean=0.0,
+        scale=design.scale * rest.std(axis=0),
+    )
+
+
+def matched_blocks(
+    rows: Rows, blocks: np.ndarray, settings: Settings, table: pd.DataFrame | None
+) -> np.ndarray:
+    """Split blocks until no two rows in one differ by more than ``match`` allows."""
+    match = settings.match or {}
+    if not isinstance(match, Mapping):
+        match = dict.fromkeys([match] if isinstance(match, str) else match, 0)
+    for name, tolerance in match.items():
+        values = _per_trial(rows, name, settings, table)
+        if not tolerance or values.dtype.kind not in "iuf":
+            blocks = codes(blocks, rows.per_row(name, values))
+            continue
+        means = pd.Series(values).groupby(rows.of_trial).mean().to_numpy()
+        leaders, leader = np.empty_like(blocks), None
+        for row in np.lexsort([means, blocks]):
+            if (
+                leader is None
+                or blocks[row] != blocks[leader]
+                or means[row] > means[leader] + tolerance
+            ):
+                leader = row
+            leaders[row] = leader
+        blocks = codes(leaders)
+    return blocks

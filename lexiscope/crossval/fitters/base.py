@@ -1,0 +1,82 @@
+"""What fitters share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from lexiscope.crossval.design import Design
+from lexiscope.crossval.design.folds import Fold
+from lexiscope.engine.arrays import divide
+from lexiscope.engine.confounds import Removal, without
+from lexiscope.engine.training import Sample, Training
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions (cell, test, order, row, target) of the test rows' targets ``y``.
+
+    The model was fitted to ``(y - mean) * gain``, and predicts in those units.
+    """
+
+    predicted: np.ndarray
+    y: np.ndarray
+    mean: np.ndarray | float = 0.0
+    gain: np.ndarray | float = 1.0
+    detail: Callable[[], "HeldOut"] | None = None
+    """Predicts again for scores per feature or channel."""
+    rivals: np.ndarray | None = None
+    """What stands for each candidate word: its features, or the image predicted from them."""
+
+    @property
+    def truth(self) -> np.ndarray:
+        return (self.y - self.mean) * self.gain
+
+    @property
+    def restored(self) -> np.ndarray:
+        """The predictions in the units of ``y``."""
+        return self.mean + divide(self.predicted, np.asarray(self.gain))
+
+
+Fit = Callable[[np.ndarray], HeldOut]
+"""From a batch of orders to its predictions."""
+
+
+class Fitter(Protocol):
+    """Fits the model in the cells of one task."""
+
+    def bind(self, fold: Fold) -> Fit:
+        """Do all of a fold's work that does not depend on the order of the targets."""
+
+
+class FoldFrame:
+    """A fold's rows, and the part of them that its confounds explain."""
+
+    def __init__(self, design: Design, fold: Fold) -> None:
+        self.fold, self.once = fold, design.pairs is not None
+        self.trained, self.tested = design.train.units[fold.train], design.test.units[fold.test]
+        self.removal = None
+        if design.train.confounds is not None and design.test.confounds is not None:
+            self.removal = Removal(design.train.confounds[fold.train])
+            self.confounds = design.test.confounds[fold.test]
+
+    def cleared(self, trained: np.ndarray, tests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Training rows (k, row, column) and tests (k or 1, test, row, column), less confounds."""
+        if self.removal is None:
+            return trained, tests
+        expected = self.removal.expected(trained, self.confounds)[:, None]
+        return without(trained, self.removal.basis), tests - expected
+
+    def inputs(
+        self, samples: Sequence[Sample], tests: np.ndarray
+    ) -> tuple[Iterable[Training], np.ndarray]:
+        """The trainings and tests of a model's inputs. Confounds are removed after scaling."""
+        trainings = (Training(sample, self.fold.train, self.once) for sample in samples)
+        if self.removal is None:
+            return trainings, tests
+        trained = np.concatenate([sample.raw[:, self.fold.train] for sample in samples])
+        trained, tests = self.cleared(trained, tests)
+        training = Training(Sample(trained)).with_gain(np.concatenate([t.gain for t in trainings]))
+        training.removed = self.removal.basis
+        return [training], tests

@@ -1,0 +1,129 @@
+"""From the brain to targets."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lexiscope.crossval.design.folds import Fold
+from lexiscope.crossval.driver import Task
+from lexiscope.crossval.fitters.base import Fit, FoldFrame, HeldOut
+from lexiscope.crossval.problem import Problem
+from lexiscope.engine.arrays import batches, divide, like
+from lexiscope.engine.class_metrics import membership, winners
+from lexiscope.engine.covariance import whitener
+from lexiscope.engine.scaling import inverse_scale, moments
+from lexiscope.engine.training import Sample, Training
+from lexiscope.models.base import Predictor
+from lexiscope.models.predictors import predictor
+
+STACKED = 2**21
+"""Inputs that are factored in one stack."""
+
+
+class DecodingFitter:
+    """Fits the model to a task's cells of ``samples``, the training and test rows."""
+
+    def __init__(
+        self, problem: Problem, task: Task, samples: tuple[np.ndarray, np.ndarray]
+    ) -> None:
+        self.problem, self.design, self.settings = problem, problem.design, problem.settings
+        self.task, self.test = task, samples[1]
+        self.x = x = problem.cells.stack(samples[0], task.regions, task.windows)
+        self.samples = [Sample(x[part]) for part in batches(len(x), STACKED / x[0].size)]
+        self.y = self.design.y.astype(x.dtype, copy=False)
+        ranked = self.design.metric in ("auc", "rank")
+        self.predictor = partial(predictor, self.settings.model, ranked=ranked)
+
+    def tests(self, fold: Fold) -> np.ndarray:
+        """(cell or 1, test, row, column)."""
+        regions, elsewhere = self.task.regions, self.problem.test_cells
+        if elsewhere is not None:
+            return elsewhere.stack(self.test, regions, rows=fold.test)[None]
+        return self.problem.cells.stack(self.test, regions, self.task.windows, fold.test)[:, None]
+
+    def inputs(self, frame: FoldFrame) -> tuple[Iterable[Training], np.ndarray]:
+        """The fold's trainings and tests."""
+        return frame.inputs(self.samples, self.tests(frame.fold))
+
+    def bind(self, fold: Fold) -> Fit:
+        frame = FoldFrame(self.design, fold)
+        if self.settings.whiten or self.settings.pseudo_trials > 1:
+            return partial(
+                self._prepared, frame, *frame.cleared(self.x[:, fold.train], self.tests(fold))
+            )
+        outputs = len(self.task.orders) * self.y.shape[1] * (1 + self.settings.by_feature)
+        return partial(self._plain, frame, self.predictor(*self.inputs(frame), outputs))
+
+    def _plain(self, frame: FoldFrame, predict: Predictor, orders: np.ndarray) -> HeldOut:
+        y, held = self.y[orders[:, frame.trained].T], self.y[orders[:, frame.tested]]
+        if self.design.classes is not None:
+            return HeldOut(predict(y), held)
+        if frame.removal is not None:
+            cleared, held = frame.cleared(y.swapaxes(0, 1), held[:, None])
+            y, held = np.ascontiguousarray(cleared.swapaxes(0, 1)), held[:, 0]
+        mean, gain = moments(y, axis=0)
+        if frame.once or self.design.vectors is None:
+            gain = np.ones_like(gain)
+        y -= mean
+        y *= gain
+        mean, gain = mean.swapaxes(0, 1), gain.swapaxes(0, 1)
+        rivals = None if self.design.rivals is None else (self.design.rivals - mean) * gain
+        together = HeldOut(predict(y), held, mean, gain, rivals=rivals)
+
+        def by_feature() -> HeldOut:
+            each = predict(y.reshape(len(y), -1, 1))
+            return replace(together, predicted=each.reshape(*each.shape[:2], *y.shape[1:], -1).mT)
+
+        return replace(together, detail=by_feature)
+
+    def _prepared(
+        self, frame: FoldFrame, trials: np.ndarray, tests: np.ndarray, orders: np.ndarray
+    ) -> HeldOut:
+        """Pseudo-trials and whitening look at the labels, so each order has inputs of its own."""
+        labels, held = (self.y[orders[0, units]] for units in (frame.trained, frame.tested))
+        x, y, size = trials, labels, self.settings.pseudo_trials
+        if size > 1:
+            rng = np.random.default_rng(self.settings.seed)
+            (pool, y), (test_pool, held) = (_pseudo_trials(each, size, rng) for each in (y, held))
+            x, tests = like(pool, x) @ x, like(test_pool, x) @ tests
+        cells = [slice(k, k + 1) for k in range(len(x))] if self.settings.whiten else [slice(None)]
+        predicted = []
+        for cell in cells:
+            inputs, outputs = x[cell], tests[cell] if len(tests) == len(x) else tests
+            if self.settings.whiten:
+                mix = _noise_whitener(trials[cell][0], labels, self.problem.cells.width)
+                inputs, outputs = (
+                    (a.reshape(-1, len(mix)) @ mix).reshape(a.shape) for a in (inputs, outputs)
+                )
+            predict = self.predictor([Training(Sample(inputs))], outputs, y.shape[1])
+            predicted.append(predict(y[:, None]))
+        return HeldOut(np.concatenate(predicted), held[None])
+
+
+def _pseudo_trials(
+    coded: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """A matrix that averages random sets of ``size`` trials of a class, and the sets' targets.
+
+    Trials that are left over join other sets.
+    """
+    labels, sets = winners(coded), []
+    for label in np.unique(labels):
+        members = rng.permutation(np.flatnonzero(labels == label))
+        sets += np.array_split(members, max(len(members) // size, 1))
+    pool = np.zeros((len(sets), len(labels)))
+    for row, members in enumerate(sets):
+        pool[row, members] = 1 / len(members)
+    return pool, coded[[members[0] for members in sets]]
+
+
+def _noise_whitener(x: np.ndarray, coded: np.ndarray, samples: int) -> np.ndarray:
+    """(channel, channel), from trials less their class means, pooled over the window's samples."""
+    members = membership(coded)
+    residuals = x - members @ (divide(members, members.sum(axis=0)).T @ x)
+    residuals = residuals.reshape(len(x) * samples, -1)
+    level = np.abs(x).reshape(residuals.shape).mean(axis=0)
+    gain = inverse_scale((residuals**2).mean(axis=0), level)
+    return gain[:, None] * whitener(residuals * gain)

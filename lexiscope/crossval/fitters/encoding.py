@@ -1,0 +1,134 @@
+"""From features to the brain."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lexiscope.crossval.design.folds import Fold
+from lexiscope.crossval.driver import Task
+from lexiscope.crossval.fitters.base import Fit, FoldFrame, HeldOut
+from lexiscope.crossval.problem import Problem
+from lexiscope.engine.arrays import divide
+from lexiscope.engine.confounds import without
+from lexiscope.engine.covariance import whitening
+from lexiscope.engine.scaling import inverse_scale, moments
+from lexiscope.engine.stability import best, stability
+from lexiscope.engine.training import Sample, Training
+from lexiscope.models.base import LinearModel
+from lexiscope.models.predictors import predictor
+
+
+def image_scaling(
+    problem: Problem, task: Task, images: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and gain of images (cell, row, column).
+
+    Our models get z-scored columns. Others get one gain per type of channel, so that types mix.
+    """
+    mean, gain = moments(images)
+    if isinstance(problem.settings.model, LinearModel):
+        return mean, gain
+    data = problem.design.train.rows.data
+    types = data["ch_type"].values if "ch_type" in data.coords else np.zeros(data.sizes["channel"])
+    kinds = np.unique(types, return_inverse=True)[1].astype(float)
+    every = np.broadcast_to(kinds, (1, problem.cells.samples, len(kinds)))
+    kinds = problem.cells.stack(every, task.regions, task.windows)
+    variance = images.var(axis=1, keepdims=True)
+    for kind in np.unique(kinds):
+        own = kinds == kind
+        level = (variance * own).sum(axis=2, keepdims=True) / own.sum(axis=2, keepdims=True).clip(1)
+        gain = np.where(own, inverse_scale(level, 0 * level), gain)
+    return mean, gain
+
+
+def presentations(problem: Problem, task: Task) -> np.ndarray:
+    """(cell, presentation, row, column)."""
+    stacked = problem.cells.stack(problem.presentations, task.regions, task.windows)
+    return stacked.reshape(task.cells, -1, len(problem.design.train.rows), stacked.shape[2])
+
+
+def per_channel(values: np.ndarray, samples: int) -> np.ndarray:
+    """(..., row, sample * channel) as (..., channel, row, sample)."""
+    return np.moveaxis(values.reshape(*values.shape[:-1], samples, -1), -1, -3)
+
+
+def fit_images(problem: Problem, task: Task, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (feature, column) and intercept of one cell's model of all rows, in raw units."""
+    design, images = problem.design, problem.cells.stack(samples, task.regions, task.windows)
+    mean, gain = image_scaling(problem, task, images)
+    y = ((images - mean) * gain)[0]
+    y = y if design.free is None else without(y, design.free)
+    features = design.in_units(design.y)[design.train.units]
+    # The model is linear, so its predictions for 0 and for each unit vector give its weights.
+    probes = np.vstack([np.zeros(features.shape[1]), np.eye(features.shape[1])])[None, None]
+    training = Training(Sample(features[None]))
+    training.removed = design.free
+    predict = predictor(problem.settings.model, [training], probes, 1, standardize=False)
+    predicted = divide(predict(y[:, None])[0, 0, 0], gain[0])
+    return predicted[1:] - predicted[0], predicted[0] + mean[0, 0]
+
+
+class EncodingFitter:
+    """Predicts a task's cells. Each order gives the model other inputs, and each cell a problem."""
+
+    def __init__(
+        self, problem: Problem, task: Task, samples: tuple[np.ndarray, np.ndarray]
+    ) -> None:
+        self.problem, self.task, self.design = problem, task, problem.design
+        self.settings, self.ours = problem.settings, isinstance(problem.settings.model, LinearModel)
+        self.images = problem.cells.stack(samples[0], task.regions, task.windows)
+        self.once = None if self.design.pairs is None else image_scaling(problem, task, self.images)
+        self.repeats = presentations(problem, task) if self.settings.stable else None
+
+    def bind(self, fold: Fold) -> Fit:
+        frame = FoldFrame(self.design, fold)
+        trained = self.images[:, fold.train]
+        mean, gain = self.once or image_scaling(self.problem, self.task, trained)
+        trained, held = frame.cleared(
+            (trained - mean) * gain, ((self.images[:, fold.test] - mean) * gain)[:, None]
+        )
+        every = y = np.concatenate([trained, held[:, 0]], axis=1)
+        if self.repeats is not None:
+            chosen = best(stability(self.repeats[:, :, fold.train]), self.settings.stable)
+            y = np.take_along_axis(y, chosen[:, None], axis=2)
+        columns, count, whiten = y.shape[2], len(frame.trained), None
+        if self.ours and columns > y.shape[1]:
+            # Our models and all metrics are blind to rotations, and the rows span few dimensions.
+            values, vectors = np.linalg.eigh(y @ y.mT)
+            y = vectors * np.sqrt(values.clip(0))[:, None]
+        if self.settings.whiten:
+            whiten = whitening(y[:, :count] - y[:, :count].mean(axis=1, keepdims=True), columns)
+
+        def fit(orders: np.ndarray) -> HeldOut:
+            together = self._held_out(frame, y, orders, whiten)
+            return replace(together, detail=partial(self._held_out, frame, every, orders))
+
+        return fit
+
+    def _held_out(
+        self,
+        frame: FoldFrame,
+        y: np.ndarray,
+        orders: np.ndarray,
+        whiten: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> HeldOut:
+        """Predict ``y`` (cell, training then test rows, column), less its training mean."""
+        design, count = self.design, len(frame.trained)
+        features = design.in_units(design.y)[orders[:, design.train.units]]
+        tests = features[:, frame.fold.test]
+        if design.rivals is not None:
+            rivals = np.broadcast_to(
+                design.in_units(design.rivals), (len(orders), *design.rivals.shape)
+            )
+            tests = np.concatenate([tests, rivals], axis=1)
+        trainings, tests = frame.inputs([Sample(features)], tests[:, None])
+        predict = predictor(self.settings.model, trainings, tests, y[:, 0].size, standardize=False)
+        mean = y[:, None, None, :count].mean(axis=3, keepdims=True)
+        predicted = predict(y[:, :count].swapaxes(0, 1)).swapaxes(0, 2) - mean
+        truth = y[:, None, None, count:] - mean
+        if whiten is not None:
+            predicted, truth = whiten(predicted), whiten(truth)
+        own = len(frame.tested)
+        return HeldOut(predicted[..., :own, :], truth, rivals=predicted[..., own:, :])

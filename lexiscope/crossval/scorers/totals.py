@@ -1,0 +1,41 @@
+"""Tallies, added up over folds."""
+
+import numpy as np
+
+from lexiscope.crossval.driver import Scores, Task
+from lexiscope.crossval.problem import Problem
+from lexiscope.engine.metrics import Tally
+
+
+class Totals:
+    """Adds up a task's tallies, as (order, cell, test[, feature or channel])."""
+
+    def __init__(self, problem: Problem, task: Task) -> None:
+        shape = (2, len(task.orders), task.cells, problem.tests)
+        self.metrics = {"score": problem.design.metric, "feature_score": "r2", "channel_score": "r"}
+        self.sums = {"score": np.zeros(shape)}
+        self.sums |= {name: np.zeros((*shape, size)) for name, size in problem.details.items()}
+        self.channels = [
+            problem.cells.channels[r]
+            for r in task.regions
+            for _ in range(task.cells // len(task.regions))
+        ]
+
+    def add(self, name: str, orders: slice, cells: slice, tally: Tally) -> None:
+        """Add a tally whose parts broadcast to (cell, test, order[, feature or own channel])."""
+        for total, part in zip(self.sums[name], tally, strict=True):
+            view = np.moveaxis(total[orders, cells], 0, 2)
+            if name != "channel_score":
+                view += part
+                continue
+            parts = np.broadcast_to(part, (*view.shape[:3], part.shape[-1]))
+            for cell, own, channels in zip(view, parts, self.channels[cells], strict=True):
+                cell[..., channels] += own
+
+    def scores(self) -> Scores:
+        """The ratios; NaN where there was nothing to score."""
+        scores = {}
+        for name, (top, bottom) in self.sums.items():
+            ratio = top / np.where(bottom > 1e-12 * np.abs(top), bottom, np.nan)
+            scores[name] = 1 - ratio if self.metrics[name] == "r2" else ratio
+        return scores

@@ -1,0 +1,108 @@
+"""Where channels are, and which of them touch."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+from scipy.spatial import KDTree
+
+AXES = ("ch_x", "ch_y", "ch_z")
+Mesh = tuple[np.ndarray, np.ndarray]
+"""Each vertex's position in mm, and the vertices (face, 3) of each face."""
+NEAREST = 6
+"""Neighbours of a channel that is on no grid and in no known layout."""
+
+
+def positions_of(data: xr.DataArray | xr.Dataset) -> np.ndarray:
+    """(channel, 3) in mm; NaN where a position is unknown."""
+    if not set(AXES) <= set(data.coords):
+        return np.full((data.sizes["channel"], 3), np.nan)
+    position = np.column_stack([data[axis] for axis in AXES]).astype(float)
+    return position if position.any() else position * np.nan
+
+
+def known_positions(data: xr.DataArray | xr.Dataset, purpose: str) -> np.ndarray:
+    """The positions, or an error if any is unknown."""
+    position = positions_of(data)
+    if not np.isfinite(position).all():
+        raise ValueError(
+            f"{purpose} need the position of every channel (ch_x, ch_y, ch_z). Set a montage, or "
+            "read surface data with their mesh."
+        )
+    return position
+
+
+def describe_voxels(
+    indices: np.ndarray, affine: np.ndarray, shape: Any
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Channel coordinates and attributes for voxels (voxel, 3), each named by its place."""
+    position = indices @ affine[:3, :3].T + affine[:3, 3]
+    names = [f"{x:g},{y:g},{z:g}" for x, y, z in (position.round(2) + 0.0).tolist()]
+    coords = {"channels": names, "ch_type": "voxel", **dict(zip(AXES, position.T, strict=True))}
+    return coords, {
+        "grid": json.dumps({"affine": affine.tolist(), "shape": [int(n) for n in shape]})
+    }
+
+
+def grid_of(data: xr.DataArray | xr.Dataset) -> tuple[np.ndarray, tuple[int, ...], np.ndarray]:
+    """The affine and shape of an image recording's grid, and each channel's voxel (channel, 3)."""
+    if "grid" not in data.attrs:
+        raise ValueError("These channels are not the voxels of an image.")
+    grid = json.loads(data.attrs["grid"])
+    affine = np.array(grid["affine"])
+    indices = np.linalg.solve(affine[:3, :3], (positions_of(data) - affine[:3, 3]).T).T
+    return affine, tuple(grid["shape"]), indices.round().astype(int)
+
+
+def describe_vertices(
+    vertices: Mapping[str, np.ndarray], meshes: Mapping[str, Mesh], **about: Any
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Channel coordinates and attributes for the vertices of each part, "left" or "right".
+
+    ``about`` is what the way back to the surface's own format needs.
+    """
+    parts = np.repeat(list(vertices), [len(own) for own in vertices.values()])
+    numbers = np.concatenate(list(vertices.values()))
+    names = [f"{part} {number}" for part, number in zip(parts, numbers, strict=True)]
+    coords = {"channels": names, "ch_type": "vertex", "ch_part": parts, "ch_vertex": numbers}
+    if meshes:
+        position = np.concatenate([meshes[part][0][own] for part, own in vertices.items()])
+        coords |= dict(zip(AXES, position.T.astype(float), strict=True))
+        about["faces"] = {
+            part: meshes[part][1].tolist() for part in vertices if len(meshes[part][1])
+        }
+    return coords, {"surface": json.dumps(about, separators=(",", ":"))}
+
+
+def mesh_edges(data: xr.DataArray | xr.Dataset) -> np.ndarray | None:
+    """The channels (2, edge) that a surface's mesh joins; None if there is no mesh."""
+    edges = []
+    for part, faces in json.loads(data.attrs.get("surface", "{}")).get("faces", {}).items():
+        corners, own = np.array(faces), np.flatnonzero(data["ch_part"].values == part)
+        vertices = data["ch_vertex"].values[own]
+        channel = np.full(max(corners.max(), vertices.max(initial=0)) + 1, -1)
+        channel[vertices] = own
+        ends = np.sort(channel[[corners.ravel(), np.roll(corners, 1, axis=1).ravel()]], axis=0)
+        edges.append(np.unique(ends[:, ends[0] >= 0], axis=1))
+    return np.hstack(edges) if edges else None
+
+
+def channel_adjacency(data: xr.DataArray) -> sparse.coo_array:
+    """Voxels that share a face, a mesh's edges, sensors as MNE links them, else the nearest."""
+    count = data.sizes["channel"]
+    position = known_positions(data, "Clusters over channels")
+    if (edges := mesh_edges(data)) is not None:
+        first, second = edges
+    elif "grid" in data.attrs:
+        first, second = KDTree(grid_of(data)[2]).query_pairs(1.01, output_type="ndarray").T
+    elif "layout" in data.attrs and set(data["ch_type"].values) in ({"eeg"}, {"mag"}) and count > 3:
+        from lexiscope.data.sensors import sensor_adjacency
+
+        return sparse.coo_array(sensor_adjacency(data.attrs, data.channel.values))
+    else:
+        nearest = KDTree(position).query(position, list(range(1, min(NEAREST + 2, count + 1))))[1]
+        first, second = np.repeat(np.arange(count), nearest.shape[1]), nearest.ravel()
+    return sparse.coo_array((np.ones(len(first)), (first, second)), shape=(count, count))

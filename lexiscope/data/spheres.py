@@ -1,0 +1,72 @@
+"""Searchlights: a region around every channel."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from lexiscope.data.geometry import known_positions, mesh_edges
+from lexiscope.engine.arrays import batches
+
+MOST_MEMBERS = 10**8
+"""Channels in all spheres together: 200,000 voxels with 500 in each sphere."""
+
+
+class Searchlight(dict[str, np.ndarray]):
+    """Regions that stand for the channels at their centres, in the recording's order."""
+
+
+@dataclass(frozen=True)
+class Spheres:
+    """A searchlight, as ``regions``. The result has a ``channel`` dimension.
+
+    Parameters
+    ----------
+    radius
+        In mm: along the mesh for surface data, and in a straight line for voxels and sensors.
+    """
+
+    radius: float
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.radius, Real) and 0 < self.radius < np.inf):
+            raise ValueError(f"radius must be a positive number of mm, not {self.radius!r}.")
+
+    def around(self, data: xr.DataArray) -> Searchlight:
+        """The channels near each channel of a recording."""
+        tree, reach = KDTree(known_positions(data, "Spheres")), self.radius * (1 + 1e-9)
+        sizes = tree.query_ball_point(tree.data[:: tree.n // 500 + 1], reach, return_length=True)
+        if sizes.mean() * tree.n > MOST_MEMBERS:
+            raise ValueError(
+                f"Spheres of {self.radius:g} mm hold about {sizes.mean():,.0f} channels each, and "
+                f"the limit is {MOST_MEMBERS:,} in all. Use a smaller radius or a mask."
+            )
+        if sizes.max() == 1 and self.radius < 1:
+            raise ValueError(f"The radius is in mm, and {self.radius:g} mm reaches no neighbour.")
+        edges = mesh_edges(data)
+        members = _straight(tree, reach) if edges is None else _along_mesh(tree, edges, reach)
+        return Searchlight(zip(map(str, data.channel.values), members, strict=True))
+
+
+def _straight(tree: KDTree, reach: float) -> list[np.ndarray]:
+    parts = (tree.query_ball_point(tree.data[part], reach) for part in batches(tree.n, 4096))
+    return [np.array(near, dtype=np.int32) for part in parts for near in part]
+
+
+def _along_mesh(tree: KDTree, edges: np.ndarray, reach: float) -> list[np.ndarray]:
+    """Shortest paths. A few close centres at a time need only the mesh that is near them."""
+    lengths = np.linalg.norm(np.subtract(*tree.data[edges]), axis=1)
+    graph = sparse.csr_array((lengths + 1e-12, tuple(edges)), shape=(tree.n, tree.n))
+    members = [np.empty(0)] * tree.n
+    for part in batches(tree.n, 256):
+        centres = tree.indices[part]
+        patch = np.unique(np.concatenate(tree.query_ball_point(tree.data[centres], reach)))
+        distances = sparse.csgraph.dijkstra(
+            graph[patch][:, patch], False, np.searchsorted(patch, centres), limit=reach
+        )
+        for centre, row in zip(centres, distances, strict=True):
+            members[centre] = patch[np.isfinite(row)]
+    return members

@@ -1,0 +1,58 @@
+"""word2vec, trained by gensim."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+
+from lexiscope.features.corpus.counts import COMMON, MOST_KEYS
+from lexiscope.features.corpus.text import Corpus, blocks, clean, files
+from lexiscope.features.table import select, word_list
+
+_PASSAGE = 1000
+"""Tokens that gensim takes as one sentence."""
+
+
+class _Passages:
+    """The corpus, read again for each of gensim's passes."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self.paths = paths
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for block, _ in blocks(self.paths):
+            tokens = clean(block).decode().split()
+            yield from (tokens[k : k + _PASSAGE] for k in range(0, len(tokens), _PASSAGE))
+
+
+def word2vec(
+    corpus: Corpus,
+    words: Iterable[str] | None = None,
+    *,
+    dimensions: int = 100,
+    n_jobs: int = -1,
+    seed: int = 0,
+    **options: Any,
+) -> pd.DataFrame:
+    """Train word2vec on a corpus. Only ``n_jobs=1`` repeats exactly.
+
+    ``words`` are the rows, by default the 10,000 most frequent. ``options`` go to gensim's
+    ``Word2Vec``: ``window``, ``min_count``, ``epochs``, ``sg`` and so on.
+    """
+    from gensim.models import Word2Vec
+
+    if dimensions < 1:
+        raise ValueError(f"dimensions must be at least 1, not {dimensions}.")
+    passages, workers = _Passages(files(corpus)), joblib.effective_n_jobs(n_jobs)
+    options = {"max_vocab_size": MOST_KEYS} | options
+    model = Word2Vec(vector_size=dimensions, workers=workers, seed=seed, **options)
+    model.build_vocab(passages)
+    if not len(model.wv):
+        raise ValueError(f"The corpus is too small: no word occurs {model.min_count} times.")
+    known = pd.Series(model.wv.key_to_index)
+    places = select(known, word_list(known.index[:COMMON] if words is None else words))
+    model.train(passages, total_examples=model.corpus_count, epochs=model.epochs)
+    vectors = model.wv.vectors[places.to_numpy()].astype(float)
+    return pd.DataFrame(vectors, places.index).add_prefix("d")

@@ -1,0 +1,102 @@
+"""A fitted generative model."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from lexiscope.crossval.analysis import pose, solve
+from lexiscope.crossval.driver import Task
+from lexiscope.crossval.fitters.encoding import fit_images
+from lexiscope.crossval.settings import Settings
+from lexiscope.data import store
+from lexiscope.data.files import PathLike
+from lexiscope.data.recording import carried, channel_coords
+from lexiscope.features.table import look_up, read, word_list
+from lexiscope.models.linearity import check_linear
+
+
+class Encoder:
+    """Predicts the image, or the evoked response, of any word that it has features for.
+
+    ``dataset`` holds it all: ``signature`` (feature, channel[, time]), ``intercept``, the table
+    of ``features``, the training words, and the cross-validated ``score``.
+    """
+
+    def __init__(self, dataset: xr.Dataset) -> None:
+        self.dataset = dataset
+
+    @classmethod
+    def fit(cls, data: Any, features: Any, **settings: Any) -> Self:
+        """Fit to all words and channels. The settings, as for ``encode``, also give its score."""
+        chosen, table = Settings.of(settings), read(features)
+        chosen.refuse("Encoder.fit", "regions", "windows", "confounds", "by_feature", "predictions")
+        check_linear(chosen.model)
+        problem = pose("encode", data, table, chosen)
+        design, scored = problem.design, solve(problem)
+        data = design.train.rows.data
+        task = Task([0], slice(0, 1), np.arange(len(design.y))[None], True)
+        weights, intercept = fit_images(problem, task, problem.samples()[0])
+        dims = data.dims[1:]
+
+        def shaped(values: np.ndarray) -> np.ndarray:
+            by_channel = values.reshape(*values.shape[:-1], problem.cells.width, -1).mT
+            return by_channel.reshape(*values.shape[:-1], *data.shape[1:])
+
+        fitted = {
+            "signature": (("feature", *dims), shaped(weights)),
+            "intercept": (dims, shaped(intercept)),
+            "features": (("word", "feature"), table.to_numpy()),
+            "trained": (
+                "word",
+                np.isin(np.arange(len(table)), look_up(table, data[chosen.on or "word"].values)),
+            ),
+        }
+        coords = {
+            "word": table.index.to_numpy(str),
+            "feature": design.names,
+            **channel_coords(data),
+        }
+        coords |= {"time": data["time"].variable} if "time" in dims else {}
+        return cls(scored.assign_coords(coords).assign(fitted).assign_attrs(kind="encoder"))
+
+    @property
+    def score(self) -> float:
+        """The held-out score of the model's settings on its training words."""
+        return float(self.dataset["score"])
+
+    @property
+    def signatures(self) -> xr.DataArray:
+        """What one unit of each feature adds to each channel."""
+        return self.dataset["signature"].assign_attrs(carried(self.dataset))
+
+    def predict(self, words: str | Iterable[str], features: Any = None) -> xr.DataArray:
+        """The responses to words, as a recording; for a single word, with no trial dimension.
+
+        ``features`` is a table for words that the model's own table lacks.
+        """
+        own: pd.DataFrame = self.dataset["features"].to_pandas()
+        table = own if features is None else read(features, columns=list(own.columns))
+        wanted = word_list([words] if isinstance(words, str) else words).to_numpy(str)
+        values = xr.DataArray(
+            table.to_numpy()[look_up(table, wanted)],
+            {"word": ("trial", wanted)},
+            ("trial", "feature"),
+        )
+        images = (
+            xr.dot(values, self.dataset["signature"], dim="feature", optimize=True)
+            + self.dataset["intercept"]
+        )
+        images = images.assign_attrs(carried(self.dataset))
+        return images[0] if isinstance(words, str) else images
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as one netCDF file."""
+        store.save(self.dataset, path)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a model that ``save`` wrote."""
+        return cls(store.load_kind(path, "encoder", ("signature", "intercept", "features")))

@@ -1,0 +1,99 @@
+"""Noise ceilings: how well the data predict themselves."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from lexiscope.data.cells import Cells
+from lexiscope.data.channels import on_shared_channels
+from lexiscope.data.readers import read
+from lexiscope.data.recording import column, word_means
+from lexiscope.data.regions import Regions, resolve
+from lexiscope.data.windows import Windows
+from lexiscope.engine import metrics
+from lexiscope.engine.scaling import zscore
+from lexiscope.stats.similarity import ranked_cosines
+
+
+def with_ceiling(
+    result: xr.Dataset,
+    data: Any,
+    others: Mapping[str, Any] | None = None,
+    *,
+    windows: Windows | None = None,
+    regions: Regions | None = None,
+) -> xr.Dataset:
+    """Add ``ceiling`` and ``score_to_ceiling`` to a result. Its raw ``score`` stays.
+
+    The ceiling is the result's metric when a word's response is predicted from other responses to
+    that word. Both have noise, so a good model can pass it, and the ratio can pass 1.
+
+    Parameters
+    ----------
+    data
+        The recording that the result is of.
+    others
+        Other people's recordings, whose mean predicts this one. Without them, half of each word's
+        repeats predict the other half; correlations are then raised to the whole recording's by
+        the square root of the Spearman-Brown formula.
+    windows, regions
+        Those of the result.
+    """
+    metric, data = result.attrs["metric"], read(data)
+    if metric not in (*metrics.PAIR_RULES, "r", "spearman") or "target" in result.attrs:
+        raise ValueError(
+            f"Ceilings are for features scored by a 2v2 rule, rank, r or rsa, not {metric}."
+        )
+    on = result.attrs.get("item", "word")
+    sides = _halves(data, on) if others is None else [data, *map(read, others.values())]
+    if metric != "spearman":  # similarities can be compared whatever the channels
+        sides = on_shared_channels(sides)
+    means = [word_means(side, on) for side in sides]
+    words = sorted(set.intersection(*(set(each.word.values) for each in means)))
+    if len(words) < 3 or len(means) < 2:
+        raise ValueError("A ceiling needs three words that are repeated, or that others also saw.")
+    stacks = [_cells(each.set_xindex("word").sel(word=words), regions, windows) for each in means]
+    values = np.array([_agreement(metric, *cell) for cell in zip(*stacks, strict=True)])
+    if values.size != result.score.size:
+        raise ValueError("Give the windows and regions that the result was made with.")
+    if others is None and metric in ("r", "spearman"):
+        values = np.sqrt(2 * values.clip(0) / (1 + values.clip(0)))
+    ceiling, chance = (
+        result.score.copy(data=values.reshape(result.score.shape)),
+        result.attrs["chance"],
+    )
+    ratio = (result.score - chance) / (ceiling - chance).where(ceiling > chance)
+    source = "repeats" if others is None else "other people"
+    return result.assign(ceiling=ceiling, score_to_ceiling=ratio).assign_attrs(ceiling=source)
+
+
+def _halves(data: xr.DataArray, on: str) -> list[xr.DataArray]:
+    words = column(data, on)
+    odd = pd.Series(words).groupby(words).cumcount().to_numpy() % 2 == 1
+    if not odd.any():
+        raise ValueError("No word is repeated. Give other people's recordings for a ceiling.")
+    return [data[~odd], data[odd]]
+
+
+def _cells(means: xr.DataArray, regions: Regions | None, windows: Windows | None) -> Any:
+    """Each cell as z-scored (word, column)."""
+    cells = Cells(means, None if regions is None else resolve(regions, means), windows)
+    samples = np.ascontiguousarray(means.values.reshape(*means.shape[:2], -1).mT)
+    return (
+        zscore(cell)
+        for region in range(len(cells.channels))
+        for cell in cells.stack(samples, [region])
+    )
+
+
+def _agreement(metric: str, own: np.ndarray, *others: np.ndarray) -> float:
+    pairs = np.array(np.triu_indices(len(own), 1))
+    if metric == "spearman":
+        mean = zscore(np.mean([ranked_cosines(other, pairs) for other in others], axis=0), axis=-1)
+        return float(np.mean(ranked_cosines(own, pairs) * mean))
+    products = metrics.fold_products(np.mean(others, axis=0)[None], own[None], pairs, 0.0)
+    top, bottom = metrics.tally_pairs(metric, products, np.ones((pairs.shape[1], 1)))
+    return float(top[0] / bottom[0])

@@ -1,0 +1,93 @@
+"""Correct a result's p-values in another way."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import xarray as xr
+
+from lexiscope.data.messages import check_option
+from lexiscope.stats.null import CORRECTIONS, NullReducer, Test, false_discovery
+from lexiscope.stats.tails import corrected_p, extremity, tail_name
+
+SCORES = ("score", "feature_score", "channel_score")
+_OUTPUTS = ("cluster", "cluster_mass", "tfce")
+
+
+def reference_of(attrs: Mapping[Any, Any], name: str) -> tuple[float, str]:
+    """The chance level and tail of one of a result's ``SCORES``."""
+    return (attrs["chance"], attrs["tail"]) if name == "score" else (0.0, "greater")
+
+
+def hypothesis(attrs: Mapping[Any, Any]) -> str:
+    """The null hypothesis of one person's permutation test."""
+    within = f" within {attrs['within']}" if attrs.get("within") else ""
+    beyond = f" beyond the confounds {attrs['confounds']}" if attrs.get("confounds") else ""
+    corrected = CORRECTIONS[attrs["correction"]]
+    return f"The brain data are unrelated to the targets{within}{beyond}: {corrected}."
+
+
+def correct(
+    result: xr.Dataset,
+    correction: str = "cluster",
+    *,
+    tail: str | int | None = None,
+    threshold: float | None = None,
+    adjacency: Mapping[str, Any] | None = None,
+) -> xr.Dataset:
+    """The result with its p-values corrected over all its dimensions, from its own null.
+
+    Parameters
+    ----------
+    correction
+        "max", "cluster" (by mass), "tfce", "fdr" (Benjamini-Hochberg) or "fdr-by" (-Yekutieli).
+    tail
+        "greater", "less" or "both"; by default as the result was tested.
+    threshold
+        In standard deviations of the null: where clusters start (by default at p = 0.05), or the
+        step of TFCE (0.2).
+    adjacency
+        A matrix for any dimension, as in ``{"region": matrix}``. By default times touch their
+        neighbours, channels touch by position, and nothing else touches.
+    """
+    check_option("The correction", correction, CORRECTIONS)
+    if "p_uncorrected" not in result:
+        raise ValueError("The result has no null. Run the analysis with permutations=1000.")
+    changed = result.assign_attrs(
+        correction=correction, tail=tail_name(result.attrs["tail"] if tail is None else tail)
+    )
+    for name in (name for name in SCORES if name in result):
+        prefix, (chance, side) = name.removesuffix("score"), reference_of(changed.attrs, name)
+        changed = changed.drop_vars([prefix + each for each in _OUTPUTS], errors="ignore")
+        score = result[name].assign_attrs(result.attrs)
+        if f"{prefix}null" in result:
+            reducer = NullReducer(score, Test(correction, side, chance, threshold, adjacency))
+            reducer.add(result[f"{prefix}null"].transpose("permutation", *score.dims).values)
+            changed = changed.assign(reducer.variables(prefix))
+        elif correction.startswith("fdr") and side == reference_of(result.attrs, name)[1]:
+            p = result[f"{prefix}p_uncorrected"]
+            changed[f"{prefix}p_value"] = p.dims, false_discovery(p.values, correction)
+        else:
+            raise ValueError(
+                f"The null of {name} was not kept. Run the analysis again with "
+                f"correction={correction!r}, which reduces the null as it is made."
+            )
+    return changed.assign_attrs(null_hypothesis=hypothesis(changed.attrs))
+
+
+def one_family(result: xr.Dataset, dim: str) -> xr.Dataset:
+    """Correct a stacked result's p-values over ``dim`` too."""
+    for name in (name for name in SCORES if name.replace("score", "p_value") in result):
+        prefix, (chance, tail) = name.removesuffix("score"), reference_of(result.attrs, name)
+        maxima, correction = result[f"{prefix}null_max"].max(dim), result.attrs["correction"]
+        if correction.startswith("fdr"):
+            p = false_discovery(result[f"{prefix}p_uncorrected"].values, correction)
+        elif correction == "max":
+            p = corrected_p(extremity(result[name].values - chance, tail), maxima.values)
+        else:
+            p = corrected_p(
+                result[prefix + correction.replace("cluster", "cluster_mass")].values, maxima.values
+            )
+        result = result.assign(
+            {f"{prefix}null_max": maxima, f"{prefix}p_value": (result[name].dims, p)}
+        )
+    return result

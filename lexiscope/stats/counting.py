@@ -1,0 +1,65 @@
+"""Group statements from each person's own permutation test."""
+
+import numpy as np
+import xarray as xr
+from scipy.stats import beta, binom, chi2
+
+from lexiscope.data.messages import check_option
+from lexiscope.stats.null import false_discovery
+from lexiscope.stats.stacking import Group, group_result, people_of
+
+
+def _p(stacked: xr.Dataset, name: str, kind: str) -> xr.DataArray:
+    variable = name.removesuffix("score") + kind
+    if variable not in stacked:
+        raise ValueError("Every person's result needs permutations for this test.")
+    return stacked[variable]
+
+
+def fisher(results: Group, correction: str = "fdr-by", *, name: str = "score") -> xr.Dataset:
+    """Combine people's uncorrected p-values by Fisher's method, then correct over cells.
+
+    ``correction`` is "fdr-by", as in Sudre et al. (2012), "fdr" or "bonferroni".
+    """
+    check_option("The correction", correction, ("fdr-by", "fdr", "bonferroni"))
+    stacked = people_of(results, name)
+    logs = np.log(_p(stacked, name, "p_uncorrected").transpose("person", ...).values)
+    p = np.asarray(chi2.sf(-2 * logs.sum(axis=0), 2 * len(logs)))
+    many = (
+        np.minimum(p * np.isfinite(p).sum(), 1)
+        if correction == "bonferroni"
+        else false_discovery(p, correction)
+    )
+    hypothesis = "No person has an effect in this cell. One person can be enough to reject that."
+    result = group_result(stacked, name, hypothesis, analysis="fisher", correction=correction)
+    return result.assign(p_uncorrected=(result.score.dims, p), p_value=(result.score.dims, many))
+
+
+def prevalence(
+    results: Group, *, name: str = "score", alpha: float = 0.05, level: float = 0.95
+) -> xr.Dataset:
+    """Estimate the share of the population in which each cell's effect would be detected.
+
+    If a share θ of people pass their own corrected test at ``alpha``, the prevalence is
+    (θ − α) / (1 − α). ``low`` and ``high`` bound it by Clopper and Pearson's interval.
+    """
+    if not (0 < alpha < 1 and 0 < level < 1):
+        raise ValueError(f"alpha and level must lie between 0 and 1, not {alpha} and {level}.")
+    stacked = people_of(results, name)
+    p = _p(stacked, name, "p_value")
+    if stacked.attrs.get("permutations", np.inf) + 1 < 1 / alpha:
+        raise ValueError(f"Too few permutations for any person to reach p = {alpha}.")
+    passed, people = (p <= alpha).sum("person"), p.notnull().sum("person").clip(1)
+    k, n, edge = passed.values, people.values, (1 - level) / 2
+    shares = {
+        "prevalence": k / n,
+        "low": np.where(k > 0, beta.ppf(edge, np.maximum(k, 1), n - k + 1), 0),
+        "high": np.where(k < n, beta.isf(edge, k + 1, np.maximum(n - k, 1)), 1),
+    }
+    hypothesis = "No person has an effect in this cell: people pass only at the rate alpha."
+    result = group_result(
+        stacked, name, hypothesis, analysis="prevalence", alpha=alpha, level=level
+    )
+    found = {key: np.clip((share - alpha) / (1 - alpha), 0, 1) for key, share in shares.items()}
+    found |= {"n_significant": k, "p_value": binom.sf(k - 1, n, alpha)}
+    return result.assign({key: (passed.dims, value) for key, value in found.items()})

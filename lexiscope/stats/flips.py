@@ -1,0 +1,121 @@
+"""Group tests that flip the sign of each person's distance from chance."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.stats import t as student
+from threadpoolctl import threadpool_limits
+
+from lexiscope.engine.arrays import batches, divide
+from lexiscope.stats.null import CORRECTIONS, NullReducer, Test
+from lexiscope.stats.stacking import Group, chance_of, group_result, people_of, stack
+from lexiscope.stats.tails import tail_name
+
+
+def _signs(people: int, permutations: int, seed: int) -> np.ndarray:
+    """Every pattern of flips but the true one, if there are that few; else random ones."""
+    if 2**people - 1 <= permutations:
+        return 1.0 - 2 * (np.arange(1, 2**people)[:, None] >> np.arange(people) & 1)
+    return np.random.default_rng(seed).choice([-1.0, 1.0], size=(permutations, people))
+
+
+def _t(signs: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """One-sample t under each pattern of signs. Flips leave the sum of squares as it is."""
+    r = signs @ unit
+    rest = r * r
+    rest *= -1
+    rest += 1 + 1e-15
+    r /= np.sqrt(np.abs(rest, out=rest), out=rest)
+    r *= np.sqrt(len(unit) - 1)
+    return r
+
+
+def sign_flip(
+    results: Group,
+    correction: str = "max",
+    *,
+    name: str = "score",
+    tail: str | int | None = None,
+    permutations: int = 1000,
+    threshold: float | None = None,
+    adjacency: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> xr.Dataset:
+    """Test a group's scores against chance, with a t statistic per cell.
+
+    A small p says that some people have the effect, not that most do: see ``prevalence``.
+
+    Parameters
+    ----------
+    results
+        A stacked result, or people's results by name or in a list.
+    correction, tail, adjacency
+        As for ``correct``.
+    name
+        The variable to test: "score", "feature_score" or "channel_score".
+    threshold
+        In units of t: where clusters start (by default at p = 0.05), or the step of TFCE (0.2).
+    """
+    if not 1 <= permutations <= 10**6:
+        raise ValueError(f"permutations must be from 1 to 1,000,000, not {permutations}.")
+    stacked = people_of(results, name)
+    side = tail_name(stacked.attrs.get("tail", "greater") if tail is None else tail)
+    values = stacked[name].transpose("person", ...)
+    people = len(values)
+    if threshold is None and correction == "cluster":
+        threshold = float(student.isf(0.025 if side == "both" else 0.05, people - 1))
+    test = Test(correction, side, 0.0, threshold, adjacency)
+    distance = values.values.reshape(people, -1) - chance_of(stacked, name)
+    unit = divide(distance, np.sqrt(people * (distance**2).sum(axis=0))) + 0 * distance.sum(axis=0)
+    hypothesis = f"People's scores lie symmetrically about chance: {CORRECTIONS[correction]}."
+    signs = _signs(people, permutations, seed)
+    result = group_result(
+        stacked,
+        name,
+        hypothesis,
+        analysis="sign flip",
+        correction=correction,
+        tail=side,
+        permutations=len(signs),
+    )
+    result["t"] = result.score.dims, _t(np.ones(people), unit).reshape(result.score.shape)
+    reducer = NullReducer(result["t"].assign_attrs(stacked.attrs), test, scale=1.0)
+    with threadpool_limits(1, user_api="blas"):  # idle BLAS threads would spin beside the reducer's
+        for part in batches(len(signs), 2**21 / unit.shape[1]):
+            reducer.add(_t(signs[part], unit))
+    return result.assign(reducer.variables())
+
+
+def difference(first: Group, second: Group, name: str = "score") -> xr.Dataset:
+    """Each person's first score less their second, matched by name."""
+    a, b = people_of(first, name), people_of(second, name)
+    if set(a.person.values) != set(b.person.values):
+        odd = sorted(set(map(str, a.person.values)) ^ set(map(str, b.person.values)))
+        raise ValueError(
+            f"A paired test needs the same people on both sides; {odd} are on one only."
+        )
+    both = stack(
+        {side: each[[name]].rename({name: "score"}) for side, each in (("a", a), ("b", b))}, "side"
+    )
+    gap = both.score.sel(side="a", drop=True) - both.score.sel(side="b", drop=True)
+    metric = group_result(a, name, "").attrs["metric"]
+    return xr.Dataset(
+        {"score": gap}, attrs=both.attrs | {"chance": 0.0, "metric": f"difference in {metric}"}
+    )
+
+
+def paired(
+    first: Group,
+    second: Group,
+    correction: str = "max",
+    *,
+    name: str = "score",
+    tail: str | int = "both",
+    **options: Any,
+) -> xr.Dataset:
+    """Compare two models or conditions in the same people, with ``sign_flip``'s options."""
+    result = sign_flip(difference(first, second, name), correction, tail=tail, **options)
+    hypothesis = f"A person's two scores are exchangeable: {CORRECTIONS[correction]}."
+    return result.assign_attrs(analysis="paired", null_hypothesis=hypothesis)

@@ -1,0 +1,107 @@
+"""Several results as one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import xarray as xr
+
+from lexiscope.data.messages import check_option
+from lexiscope.stats.corrections import SCORES
+
+Group: TypeAlias = xr.Dataset | Mapping[str, xr.Dataset] | Sequence[xr.Dataset]
+"""People's results: stacked, by name, or in a list."""
+
+
+def stack(
+    results: Mapping[Any, xr.Dataset] | Sequence[xr.Dataset], dim: str = "person"
+) -> xr.Dataset:
+    """Join results of the same cells along a new dimension.
+
+    What not all of them hold is dropped, as are attributes that differ and held-out predictions.
+    Channels that only some have are NaN for the others.
+    """
+    named = (
+        results if isinstance(results, Mapping) else {f"p{k}": r for k, r in enumerate(results, 1)}
+    )
+    if not named:
+        raise ValueError("There are no results to stack.")
+    first_name, first = next(iter(named.items()))
+    for name, result in named.items():
+        if cause := _mismatch(first, result):
+            raise ValueError(f"The results {first_name!r} and {name!r} differ in {cause}.")
+    lengths = {result.sizes.get("permutation") for result in named.values()}
+    dropped = ["trial"] + ["permutation"] * (len(lengths) > 1)
+    parts = [result.drop_dims(dropped, errors="ignore") for result in named.values()]
+    shared = [name for name in parts[0] if all(name in part for part in parts)]
+    times = {
+        name: first[name].variable for name in first.dims if str(name).endswith(("time", "sample"))
+    }
+    stacked = xr.concat(
+        [
+            part[shared].assign_coords({n: t for n, t in times.items() if n in part[shared].dims})
+            for part in parts
+        ],
+        dim,
+        data_vars="all",
+        coords="minimal",
+        compat="override",
+        join="outer",
+        combine_attrs="drop_conflicts",
+    )
+    described = {
+        name: first.attrs[name]
+        for name in ("layout",)
+        if name in first.attrs and stacked.sizes.get("channel") == first.sizes.get("channel")
+    }
+    stacked = stacked.assign_coords({dim: list(named)}).assign_attrs(described)
+    return stacked.transpose("permutation", ..., missing_dims="ignore")
+
+
+def _mismatch(first: xr.Dataset, other: xr.Dataset) -> str:
+    for name in ("metric", "chance"):
+        if first.attrs.get(name) != other.attrs.get(name):
+            return name
+    if set(first["score"].dims) != set(other["score"].dims):
+        return "their dimensions"
+    for dim in first["score"].dims:
+        a, b = first[dim].values, other[dim].values
+        if str(dim).endswith("time"):
+            if a.shape != b.shape or not np.allclose(a, b, rtol=0, atol=1e-4):
+                return f"their {dim}s"
+        elif dim != "channel" and set(a) != set(b):
+            return f"their {dim}s"
+    return ""
+
+
+def people_of(group: Group, name: str) -> xr.Dataset:
+    """A stacked result of at least two people that holds the variable ``name``."""
+    stacked = group if isinstance(group, xr.Dataset) else stack(group)
+    if stacked.sizes.get("person", 0) < 2:
+        raise ValueError("A group needs the results of at least two people.")
+    check_option("name", name, [n for n in stacked if n in (*SCORES, "own_score")])
+    return stacked
+
+
+def chance_of(stacked: xr.Dataset, name: str) -> float:
+    """Scores per feature or channel are 0 at chance."""
+    return 0.0 if name in SCORES[1:] else float(stacked.attrs["chance"])
+
+
+def group_result(stacked: xr.Dataset, name: str, hypothesis: str, **attrs: Any) -> xr.Dataset:
+    """The group's mean ``score``, ready for a test's outputs."""
+    mean = stacked[name].mean("person", skipna=False)
+    inherited = {
+        k: v for k, v in stacked.attrs.items() if k not in ("correction", "permutations", "repeats")
+    }
+    metric = {"feature_score": "r2", "channel_score": "r"}.get(
+        name, stacked.attrs.get("metric", "score")
+    )
+    about = {
+        "metric": metric,
+        "chance": chance_of(stacked, name),
+        "n_people": stacked.sizes["person"],
+    }
+    return xr.Dataset(
+        {"score": mean}, attrs=inherited | about | {"null_hypothesis": hypothesis} | attrs
+    )
