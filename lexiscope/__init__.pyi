@@ -4,8 +4,14 @@ from .crossval.compute import Compute as Compute
 from .data import datasets as datasets
 from .data import simulate as simulate
 from .data.export import to_epochs as to_epochs
-from .data.export import to_evoked as to_evoked
+from .data.maps import save_map as save_map
+from .data.maps import to_evoked as to_evoked
+from .data.maps import to_gifti as to_gifti
+from .data.maps import to_nifti as to_nifti
+from .data.maps import to_source_estimate as to_source_estimate
 from .data.readers import read as read
+from .data.readers.words import read_words as read_words
+from .data.recording import continuous as continuous
 from .data.recording import recording as recording
 from .data.spheres import Spheres as Spheres
 from .data.store import load as load
@@ -15,6 +21,8 @@ from .decoders.composition import compare_compositions as compare_compositions
 from .decoders.composition import decode_phrases as decode_phrases
 from .decoders.decode import decode as decode
 from .decoders.generalize import generalize as generalize
+from .decoders.sensor import Sensor as Sensor
+from .decoders.transfer import transfer as transfer
 from .generative.encode import encode as encode
 from .generative.encoder import Encoder as Encoder
 from .generative.similarity import rsa as rsa
@@ -22,8 +30,10 @@ from .models.classifiers import LDA as LDA
 from .models.classifiers import Logistic as Logistic
 from .models.ridge import Ridge as Ridge
 from .models.weighted import WeightedRidge as WeightedRidge
+from .study.check import check as check
 from .study.demo import demo as demo
 from .study.presets import preset as preset
+from .viz.brain import plot_prediction as plot_prediction
 from .viz.plot import plot as plot
 from .viz.plot import save_figure as save_figure
 from .viz.summary import best_features as best_features

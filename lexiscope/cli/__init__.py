@@ -9,8 +9,7 @@ from typing import Any
 import click
 
 import lexiscope as lx
-from lexiscope.cli.decoding import decode, generalize, phrases
-from lexiscope.cli.examples import demo, fetch
+from lexiscope.cli import decoding, encoding, examples, features, files, sensor, statistics
 
 
 class _Commands(click.Group):
@@ -29,7 +28,12 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[decode, generalize, phrases, demo, fetch],
+    commands=[
+        *(decoding.decode, decoding.generalize, decoding.phrases, decoding.transfer),
+        *(encoding.encode, encoding.predict, encoding.rsa, features.features, sensor.sensor),
+        *(statistics.stats, statistics.check, files.read, files.brain_map),
+        *(examples.demo, examples.fetch),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(lx.__version__, prog_name="lexiscope")

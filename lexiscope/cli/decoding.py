@@ -1,5 +1,6 @@
 """Commands that read words from the brain."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,50 +8,59 @@ import click
 
 import lexiscope as lx
 from lexiscope.cli import options as shared
-from lexiscope.cli.options import FILE, settings_of, take, target_of, writer
+from lexiscope.cli import output, reading
+from lexiscope.cli.options import bundle, settings_of, take, target_of
+from lexiscope.cli.running import run
+
+_usual = bundle(shared.analysis, output.options, reading.skipping, reading.options)
 
 
 @click.command()
-@click.argument("recording", type=FILE)
-@shared.reading
+@reading.recording
 @shared.target
-@shared.analysis
-@shared.output
-def decode(recording: Path, **options: Any) -> None:
+@shared.extras
+@shared.ceiling
+@_usual
+def decode(recording: tuple[str, ...], **options: Any) -> None:
     """Decode features or a label from RECORDING, by region and time.
+
+    RECORDING is a file, a BIDS or fMRIPrep folder, or the files of several runs or trials.
 
     \b
     lexiscope decode sub-01-epo.fif --features questions.csv --width 0.1 --step 0.05 \\
         --regions helmet --permutations 1000 --out result.nc --figure result.png
     """
-    write, target = writer(options, recording), target_of(options)
-    data = lx.read(recording, **take(options, "word", "trials"))
-    write(lx.decode(data, target, **settings_of(options)))
+    run(lx.decode, recording, options)
 
 
 @click.command()
-@click.argument("recording", type=FILE)
-@click.option("--test", type=FILE, help="Another recording to test on.")
-@click.option("--test-word", metavar="COLUMN", help="Its column of words.  [default: as --word]")
-@click.option("--test-trials", type=FILE, help="Its table of trials.")
-@shared.reading
+@reading.recording
+@click.option("--test", help="Another recording to test on. It is read with the same options.")
+@click.option("--test-word", metavar="COLUMN", help="Its own --word.")
+@click.option("--test-trials", metavar="FILE", help="Its own --trials.")
+@click.option("--test-events", metavar="FILES", help="Its own --events.")
+@click.option("--test-where", metavar="COLUMN=A,B", multiple=True, help="Its own --where.")
 @shared.target
-@shared.analysis
-@shared.output
-def generalize(recording: Path, **options: Any) -> None:
+@shared.extras
+@_usual
+def generalize(recording: tuple[str, ...], **options: Any) -> None:
     """Train at each time of RECORDING, and test at every time of it or of another recording."""
-    write, target = writer(options, recording), target_of(options)
-    other = take(options, "test", "test_word", "test_trials")
-    word = other.get("test_word", options["word"])
-    test = (
-        lx.read(other["test"], word, trials=other.get("test_trials")) if "test" in other else None
-    )
-    data = lx.read(recording, **take(options, "word", "trials"))
-    write(lx.generalize(data, target, test=test, **settings_of(options)))
+    other = options | {name: options[f"test_{name}"] for name in ("trials", "events", "where")}
+    other["word"] = options["test_word"] or options["word"]
+
+    def analysis(data: Any, target: Any, **settings: Any) -> Any:
+        path = take(settings, "test", "test_word", "test_trials", "test_events", "test_where").get(
+            "test"
+        )
+        return lx.generalize(
+            data, target, test=path and reading.read((path,), other, target), **settings
+        )
+
+    run(analysis, recording, options)
 
 
 @click.command()
-@click.argument("recording", type=FILE)
+@reading.recording
 @click.option(
     "--roles", nargs=2, default=("adjective", "noun"), help="The columns of the two words."
 )
@@ -62,14 +72,70 @@ def generalize(recording: Path, **options: Any) -> None:
     help="When a word is shown, for the figure.",
 )
 @shared.flag("--rules", "Compare additive, multiplicative and weighted phrase vectors instead.")
-@shared.reading
 @shared.features
+@shared.by_feature
 @shared.analysis
-@shared.output
-def phrases(recording: Path, **options: Any) -> None:
+@output.options
+@reading.options
+def phrases(recording: tuple[str, ...], **options: Any) -> None:
     """Generalize the adjective and the noun of each phrase in RECORDING across time."""
-    write, vectors = writer(options, recording), target_of(options)
-    data = lx.read(recording, **take(options, "word", "trials"))
     shown = {name: (start, stop) for name, start, stop in options.pop("on_screen")}
     analysis = lx.compare_compositions if options.pop("rules") else lx.decode_phrases
-    write(analysis(data, vectors, on_screen=shown or None, **settings_of(options)))
+    run(partial(analysis, on_screen=shown or None), recording, options)
+
+
+@click.command()
+@click.argument("people", nargs=-1, required=True)
+@click.option(
+    "--space",
+    type=click.Choice(["shared", "ridge", "procrustes", "shared-response"]),
+    help="[default: shared if the channels match, else ridge]",
+)
+@click.option(
+    "--calibration", type=int, multiple=True, help="Words for the alignment; repeat it for a curve."
+)
+@shared.flag("--matrix", "Also train on each person alone.")
+@click.option(
+    "--head-position/--no-head-position", default=True, help="Map MEG to the mean head position."
+)
+@shared.target
+@shared.by_feature
+@_usual
+def transfer(people: tuple[str, ...], **options: Any) -> None:
+    """Train on all PEOPLE but one, and test on that one.
+
+    Each is a recording, or NAME=RECORDING. In the reading options, {person} stands for the name.
+
+    \b
+    lexiscope transfer sub-*-epo.fif --features questions.csv --width 0.1
+    lexiscope transfer 01=bids 02=bids 03=bids --subject {person} --features questions.csv
+    """
+    paths = _named(people)
+    write, target = output.writer(options, list(paths.values())), target_of(options)
+    arguments, counts = reading.arguments_of(options, target), options.pop("calibration")
+    recordings = {
+        name: lx.read(
+            path,
+            **{
+                k: v.replace("{person}", name) if isinstance(v, str) else v
+                for k, v in arguments.items()
+            },
+        )
+        for name, path in paths.items()
+    }
+    calibration = counts[0] if len(counts) == 1 else list(counts) or None
+    write(lx.transfer(recordings, target, calibration=calibration, **settings_of(options)))
+
+
+def _named(people: tuple[str, ...]) -> dict[str, str]:
+    pairs = [
+        each.split("=", 1) if "=" in each and not Path(each).exists() else ["", each]
+        for each in people
+    ]
+    names = [
+        name or own
+        for (name, _), own in zip(pairs, shared.names_of([path for _, path in pairs]), strict=True)
+    ]
+    if len(set(names)) < len(names):
+        raise click.UsageError("Two people have the same name. Give each as NAME=RECORDING.")
+    return {name: path for name, (_, path) in zip(names, pairs, strict=True)}

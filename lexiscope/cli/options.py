@@ -1,21 +1,24 @@
-"""Options that commands share, and their translation into arguments of the Python functions."""
+"""Options that analyses share, and their translation into arguments of the Python functions."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 import lexiscope as lx
-from lexiscope.data.files import writable
-from lexiscope.data.messages import check_option
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-MODELS = {"ridge": "Ridge", "lda": "LDA", "logistic": "Logistic"}
+MODELS = {"ridge": "Ridge", "weighted-ridge": "WeightedRidge", "lda": "LDA", "logistic": "Logistic"}
+CORRECTION = click.Choice(["max", "cluster", "tfce", "fdr", "fdr-by"])
+TAIL = click.Choice(["greater", "less", "both"])
 Options = dict[str, Any]
 
 
-def _bundle(*options: Callable[..., Any]) -> Callable[..., Any]:
+def bundle(*options: Callable[..., Any]) -> Callable[..., Any]:
+    """Several options as one decorator."""
+
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed(options):
             command = option(command)
@@ -29,53 +32,73 @@ def flag(name: str, text: str) -> Callable[..., Any]:
     return click.option(name, is_flag=True, default=None, help=text)
 
 
-reading = _bundle(
-    click.option("--word", metavar="COLUMN", help="The recording's column of words."),
-    click.option("--trials", type=FILE, help="A table with a row per epoch or event."),
-)
-features = _bundle(
+jobs = click.option("--jobs", type=int, default=-1, help="Cores to use.  [default: all]")
+features = bundle(
     click.option("--features", type=FILE, help="A table with a row per word."),
     click.option(
         "--feature", "kept", multiple=True, help="Keep only this feature; may be repeated."
     ),
 )
-target = _bundle(
-    features,
-    click.option("--label", metavar="COLUMN", help="Decode this trial column, not features."),
+items = bundle(
     click.option("--on", metavar="COLUMN", help="The column to look up in the features."),
     click.option("--item", metavar="COLUMN", help="What is averaged, held out and permuted."),
+)
+target = bundle(
+    features,
+    click.option("--label", metavar="COLUMN", help="Decode this trial column, not features."),
+    items,
+)
+by_feature = flag("--by-feature", "Also score each feature.")
+extras = bundle(
+    by_feature,
     click.option("--pseudo-trials", type=int, help="Average this many trials of a class."),
     flag("--whiten", "Whiten with the training trials' noise covariance."),
     flag("--predictions", "Keep the held-out predictions."),
     flag("--confusion", "Keep the confusion matrix."),
     flag("--patterns", "Keep the Haufe patterns."),
 )
-analysis = _bundle(
-    click.option("--preset", help="Start from a published protocol, such as sudre."),
+cells = bundle(
     click.option("--width", type=float, help="Seconds in a window."),
     click.option("--step", type=float, help="Seconds between windows.  [default: the width]"),
     click.option("--start", type=float, help="Where the windows start, in seconds."),
     click.option("--stop", type=float, help="Where they stop."),
     flag("--each-sample", "Make each sample a window."),
-    click.option("--regions", help='"helmet", or a table with the columns channel and region.'),
+    click.option("--regions", help='"helmet", an atlas, or a table of channel and region.'),
+    click.option("--radius", type=float, help="Run a searchlight of this many mm."),
+)
+fitting = bundle(
+    click.option("--preset", help="A published protocol: sudre, fyshe, mitchell or shinkareva."),
     click.option("--model", type=click.Choice(list(MODELS), case_sensitive=False)),
     click.option("--penalty", type=float, multiple=True, help="Repeat it to give a grid."),
     click.option("--folds", help='"pairs", "run" or a number.'),
+    click.option("--hold-out", metavar="COLUMN", help="Hold out whole levels of this column."),
     click.option("--metric", help="2v2, 2v2-cosine, 2v2-euclidean, rank, r, r2, auc or accuracy."),
+)
+testing = bundle(
     click.option(
         "--within", metavar="COLUMN", help='Pair and permute inside its levels; or "none".'
     ),
-    flag("--by-feature", "Also score each feature."),
+    click.option(
+        "--confound",
+        "confounds",
+        multiple=True,
+        help="Remove a column, feature, length or frequency; or a table's columns.",
+    ),
+    click.option(
+        "--match", metavar="NAME[=TOLERANCE]", multiple=True, help="Pair words alike in this."
+    ),
     flag("--equalize", "Average equally many repeats of every word."),
     click.option("--permutations", type=int, help="How many, for p-values."),
-    click.option("--tail", type=click.Choice(["greater", "less", "both"])),
+    click.option("--correction", type=CORRECTION, help="Of the p-values.  [default: max]"),
+    click.option("--tail", type=TAIL),
     click.option("--seed", type=int),
-    click.option("--jobs", type=int, default=-1, help="Cores to use.  [default: all]"),
+    jobs,
     flag("--quiet", "Show no progress bar."),
 )
-output = _bundle(
-    click.option("--out", "-o", help="Save the result here, as netCDF (.nc)."),
-    click.option("--figure", help="Save a figure here (.png, .pdf or .svg)."),
+analysis = bundle(cells, fitting, testing)
+ceiling = bundle(
+    flag("--ceiling", "Add the noise ceiling from the words' repeats."),
+    click.option("--ceiling-from", multiple=True, metavar="FILE", help="Or from other people."),
 )
 
 
@@ -97,19 +120,32 @@ def target_of(options: Options) -> Any:
 
 def settings_of(options: Options) -> Options:
     """The remaining options as keyword arguments of an analysis."""
-    name, span = options.pop("preset"), take(options, "width", "step", "start", "stop")
+    name, span = options.pop("preset", None), take(options, "width", "step", "start", "stop")
     settings = lx.preset(name) if name else {}
-    if options.pop("each_sample") or span:
+    if options.pop("each_sample", None) or span:
         preset = vars(settings["windows"]) if span and "windows" in settings else {}
         settings["windows"] = lx.Windows(**preset | span)
     if model := take(options, "model", "penalty"):
         settings["model"] = _model(model.get("model", "ridge"), model.get("penalty"))
+    if (radius := options.pop("radius", None)) is not None:
+        if options["regions"]:
+            raise click.UsageError("Give --regions or --radius, not both.")
+        settings["regions"] = lx.Spheres(radius)
     settings["compute"] = lx.Compute(n_jobs=options.pop("jobs"), progress=not options.pop("quiet"))
     settings |= take(options, *options)
     if str(settings.get("folds")).isdecimal():
         settings["folds"] = int(settings["folds"])
     if settings.get("within") == "none":
         settings["within"] = False
+    if "match" in settings:
+        parts = (each.partition("=") for each in settings["match"])
+        settings["match"] = {name: float(tolerance or 0) for name, _, tolerance in parts}
+    if (
+        len(named := settings.get("confounds", ())) == 1
+        and "." in named[0]
+        and Path(named[0]).is_file()
+    ):
+        settings["confounds"] = lx.features.read(named[0])
     return settings
 
 
@@ -119,25 +155,9 @@ def _model(name: str, penalties: tuple[float, ...] | None) -> Any:
     return getattr(lx, MODELS[name])(**{"penalty": list(penalties)} if penalties else {})
 
 
-def writer(options: Options, *inputs: Any) -> Callable[[Any], None]:
-    """Check the output paths before any work, and return what prints and saves a result."""
-    paths = {name: writable(path) for name, path in take(options, "out", "figure").items()}
-    sources = [each for each in (*inputs, *options.values()) if isinstance(each, str | Path)]
-    used = {Path(each).resolve() for each in sources}
-    for path in paths.values():
-        if path in used:
-            raise ValueError(f"Writing {path.name} would replace another file of this command.")
-        used.add(path)
-    if "figure" in paths:
-        check_option(
-            "The figure's ending", paths["figure"].suffix.lower(), (".png", ".pdf", ".svg")
-        )
-
-    def write(result: Any) -> None:
-        if "out" in paths:
-            lx.save(result, paths["out"])
-        click.echo(lx.summary(result))
-        if "figure" in paths:
-            lx.save_figure(result, paths["figure"])
-
-    return write
+def names_of(paths: Sequence[Any]) -> list[str]:
+    """A person's name for each path: its BIDS subject, else its file's name, else all of it."""
+    subjects = [(re.findall(r"sub-[A-Za-z0-9]+", str(path)) or [""])[-1] for path in paths]
+    stems = [Path(path).name.split(".")[0].removesuffix("-epo") for path in paths]
+    distinct = (names for names in (subjects, stems) if len(set(names) - {""}) == len(paths))
+    return next(distinct, [str(path) for path in paths])

@@ -15,9 +15,10 @@ from lexiscope.crossval.scorers import scorer_for
 from lexiscope.crossval.settings import Settings
 from lexiscope.data.cells import Cells
 from lexiscope.data.channels import on_shared_channels
-from lexiscope.data.readers import read
+from lexiscope.data.readers import as_trials
 from lexiscope.data.recording import check_finite, recording
 from lexiscope.data.regions import resolve
+from lexiscope.data.spheres import Searchlight
 
 MOST_SCORES = 5 * 10**8
 
@@ -40,7 +41,11 @@ def pose(analysis: str, data: Any, target: Any, settings: Settings, test: Any = 
     ``analysis`` is "decode", which tests each model in its own cell of ``test`` or else of
     ``data``; "generalize", which tests it in every window; "encode"; or "rsa".
     """
-    sides = [read(data)] if test is None else on_shared_channels([read(data), read(test)])
+    sides = (
+        [as_trials(data)]
+        if test is None
+        else on_shared_channels([as_trials(data), as_trials(test)])
+    )
     regions = None if settings.regions is None else resolve(settings.regions, sides[0])
     cells, test_cells = (Cells(side, regions, settings.windows) for side in (sides[0], sides[-1]))
     check_same_windows(cells, test_cells, everywhere=analysis != "generalize")
@@ -52,6 +57,8 @@ def pose(analysis: str, data: Any, target: Any, settings: Settings, test: Any = 
         design = replace(
             design, metric="spearman", notes=design.notes | {"folds": "none", "tested_on": ""}
         )
+    if settings.by_channel and isinstance(regions, Searchlight):
+        raise ValueError("Spheres already give a score per channel: leave by_channel out.")
     if not as_table:
         settings.refuse(analysis, "stable", "by_channel")
         if settings.whiten and design.classes is None:

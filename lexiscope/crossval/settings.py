@@ -1,13 +1,12 @@
 """The arguments that every analysis shares."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from numbers import Integral
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from lexiscope.crossval.compute import Compute
-from lexiscope.data.messages import check_option
+from lexiscope.data.messages import check_option, documented_by
 from lexiscope.data.regions import Regions
 from lexiscope.data.windows import Windows
 from lexiscope.engine.metrics import PAIR_RULES
@@ -19,7 +18,6 @@ from lexiscope.stats.tails import tail_name
 CLASS_METRICS = ("auc", "accuracy")
 METRICS = (*PAIR_RULES, "r", "r2", *CLASS_METRICS)
 MOST_PERMUTATIONS = 100_000
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -160,20 +158,4 @@ def _check_count(name: str, value: Any, least: int, most: int) -> None:
         raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
-def takes_settings(function: F) -> F:
-    """Show the shared arguments in the help and the signature of a function of ``**settings``."""
-    function.__doc__ = "\n".join(
-        inspect.cleandoc(each.__doc__ or "") for each in (function, Settings)
-    )
-    signature = inspect.signature(function)
-    shared = [
-        inspect.Parameter(
-            each.name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None if each.default is MISSING else each.default,
-        )
-        for each in fields(Settings)
-    ]
-    own = list(signature.parameters.values())[:-1]
-    function.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
-    return function
+takes_settings = documented_by(Settings)

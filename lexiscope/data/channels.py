@@ -17,7 +17,7 @@ def _keys(names: np.ndarray) -> list[str]:
     return [str(name).replace(" ", "").lower() for name in names]
 
 
-def find_channels(wanted: xr.DataArray | xr.Dataset, data: xr.DataArray) -> np.ndarray:
+def find_channels(wanted: xr.DataArray | xr.Dataset, data: xr.DataArray | xr.Dataset) -> np.ndarray:
     """The position in ``data`` of each wanted channel, or -1: voxels by place, all else by name."""
     if "grid" in wanted.attrs and "grid" in data.attrs:
         affine, _, indices = grid_of(data)

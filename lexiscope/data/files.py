@@ -1,11 +1,13 @@
 """Paths that users give."""
 
+import glob
 import os
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TypeAlias
+from pathlib import Path, PurePath
+from typing import Any, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -16,6 +18,27 @@ def existing(path: PathLike) -> Path:
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {str(path)!r}.")
     return path
+
+
+def expand(source: Any) -> list[Any]:
+    """One or several sources as a list. Paths must exist; a pattern gives its files in order.
+
+    That order is by the value of the numbers in their names: run2 comes before run10.
+    """
+    if isinstance(source, list | tuple | Generator):
+        if not (found := [each for item in source for each in expand(item)]):
+            raise ValueError("The list of files or objects to read is empty.")
+        return found
+    if not isinstance(source, str | PurePath):
+        return [source]
+    path = Path(source).expanduser()
+    matches = [path] if path.exists() else in_order(map(Path, glob.glob(str(path))))  # noqa: PTH207
+    return matches or [existing(path)]
+
+
+def in_order(paths: Iterable[Path]) -> list[Path]:
+    """Sorted, with numbers by their value."""
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(12), str(path)))
 
 
 def writable(path: PathLike) -> Path:

@@ -1,17 +1,15 @@
 """Where channels are, and which of them touch."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy import sparse
 from scipy.spatial import KDTree
 
 AXES = ("ch_x", "ch_y", "ch_z")
-Mesh = tuple[np.ndarray, np.ndarray]
-"""Each vertex's position in mm, and the vertices (face, 3) of each face."""
 NEAREST = 6
 """Neighbours of a channel that is on no grid and in no known layout."""
 
@@ -57,37 +55,22 @@ def grid_of(data: xr.DataArray | xr.Dataset) -> tuple[np.ndarray, tuple[int, ...
     return affine, tuple(grid["shape"]), indices.round().astype(int)
 
 
-def describe_vertices(
-    vertices: Mapping[str, np.ndarray], meshes: Mapping[str, Mesh], **about: Any
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """Channel coordinates and attributes for the vertices of each part, "left" or "right".
-
-    ``about`` is what the way back to the surface's own format needs.
-    """
-    parts = np.repeat(list(vertices), [len(own) for own in vertices.values()])
-    numbers = np.concatenate(list(vertices.values()))
-    names = [f"{part} {number}" for part, number in zip(parts, numbers, strict=True)]
-    coords = {"channels": names, "ch_type": "vertex", "ch_part": parts, "ch_vertex": numbers}
-    if meshes:
-        position = np.concatenate([meshes[part][0][own] for part, own in vertices.items()])
-        coords |= dict(zip(AXES, position.T.astype(float), strict=True))
-        about["faces"] = {
-            part: meshes[part][1].tolist() for part in vertices if len(meshes[part][1])
-        }
-    return coords, {"surface": json.dumps(about, separators=(",", ":"))}
+def edges_of(faces: np.ndarray) -> np.ndarray:
+    """The distinct edges (2, edge) of triangles (face, 3)."""
+    low, high = np.sort([faces.ravel(), np.roll(faces, 1, axis=1).ravel()], axis=0).astype(int)
+    size = high.max(initial=0) + 1
+    return np.array(np.divmod(np.unique(low * size + high), size))
 
 
 def mesh_edges(data: xr.DataArray | xr.Dataset) -> np.ndarray | None:
     """The channels (2, edge) that a surface's mesh joins; None if there is no mesh."""
     edges = []
     for part, faces in json.loads(data.attrs.get("surface", "{}")).get("faces", {}).items():
-        corners, own = np.array(faces), np.flatnonzero(data["ch_part"].values == part)
-        vertices = data["ch_vertex"].values[own]
-        channel = np.full(max(corners.max(), vertices.max(initial=0)) + 1, -1)
-        channel[vertices] = own
-        ends = np.sort(channel[[corners.ravel(), np.roll(corners, 1, axis=1).ravel()]], axis=0)
-        edges.append(np.unique(ends[:, ends[0] >= 0], axis=1))
-    return np.hstack(edges) if edges else None
+        own = np.flatnonzero(data["ch_part"].values == part)
+        ends = edges_of(np.reshape(faces, (-1, 3)))
+        found = pd.Index(data["ch_vertex"].values[own]).get_indexer(ends.ravel()).reshape(2, -1)
+        edges.append(own[found[:, (found >= 0).all(axis=0)]])
+    return np.hstack(edges).astype(np.int32) if edges else None
 
 
 def channel_adjacency(data: xr.DataArray) -> sparse.coo_array:

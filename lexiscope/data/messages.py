@@ -1,7 +1,12 @@
-"""Wording that error messages share."""
+"""Wording that error messages and help share."""
 
 import difflib
-from collections.abc import Iterable
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import MISSING, fields
+from typing import Any, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
@@ -26,3 +31,27 @@ def check_option(argument: str, value: object, options: Iterable[object]) -> Non
             f"{argument} cannot be {with_near_match(value, options)}. "
             f"Choose from {listing(options, 30) or 'nothing: there are none'}."
         )
+
+
+def documented_by(options: Any) -> Callable[[F], F]:
+    """Show a dataclass's fields in the help and the signature of a function of ``**options``."""
+
+    def decorate(function: F) -> F:
+        function.__doc__ = "\n".join(
+            inspect.cleandoc(each.__doc__ or "") for each in (function, options)
+        )
+        signature = inspect.signature(function)
+        shared = [
+            inspect.Parameter(
+                each.name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None if each.default is MISSING else each.default,
+            )
+            for each in fields(options)
+            if each.name not in signature.parameters
+        ]
+        own = list(signature.parameters.values())[:-1]
+        function.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+        return function
+
+    return decorate

@@ -1,6 +1,6 @@
 """The recording: a DataArray with dims ``trial, channel[, time]``."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,12 +51,39 @@ def recording(
     coords: dict[str, Any] = {"channel": names}
     if times is not None or values.ndim == 3:
         coords["time"] = _time_axis(times, sizes)
-    for name, column in {"word": word, **columns}.items():
-        if name in DIMS:
-            raise ValueError(f"{name!r} names a dimension; give that column another name.")
-        if column is not None:
-            coords[name] = (_dimension(name), _along(name, column, sizes))
-    return xr.DataArray(values, coords, list(sizes))
+    return with_columns(xr.DataArray(values, coords, list(sizes)), {"word": word, **columns})
+
+
+def continuous(
+    array: ArrayLike,
+    /,
+    *,
+    times: ArrayLike,
+    channels: Sequence[Any] | None = None,
+    **columns: ArrayLike | None,
+) -> xr.DataArray:
+    """Label an array of shape (time, channel). ``times`` are seconds, and start anew in each run.
+
+    Other values are per sample, such as ``run``, or per channel, as in ``recording``.
+    """
+    if np.ndim(array) != 2 or np.shape(times) != np.shape(array)[:1]:
+        raise ValueError(
+            f"A continuous recording has shape (time, channel) and a time for each sample, but "
+            f"the array has shape {np.shape(array)} and times {np.shape(times)}."
+        )
+    data = recording(array, channels=channels, **columns).rename(trial="time")
+    return data.assign_coords(time=xr.Variable("time", np.asarray(times, float), {"units": "s"}))
+
+
+def with_columns(data: xr.DataArray, columns: Mapping[str, Any]) -> xr.DataArray:
+    """Add values per trial or channel."""
+    sizes = {str(dim): size for dim, size in data.sizes.items()}
+    if taken := set(columns) & set(DIMS):
+        raise ValueError(f"{taken.pop()!r} names a dimension; give that column another name.")
+    given = {name: column for name, column in columns.items() if column is not None}
+    return data.assign_coords(
+        {n: (_dimension(n), _along(n, column, sizes)) for n, column in given.items()}
+    )
 
 
 def _dimension(name: str) -> str:
@@ -76,6 +103,8 @@ def _along(name: str, column: Any, sizes: dict[str, int]) -> np.ndarray:
             f"{name} has shape {np.shape(column)}, but the array has {size} {dimension}s. "
             "Its axes must be (trial, channel) or (trial, channel, time)."
         )
+    if name != "word" and isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        return column
     values = pd.Series(np.asarray(column, dtype=object)).infer_objects()
     if name != "word" and values.dtype.kind in "biuf":
         return values.to_numpy()
@@ -127,15 +156,24 @@ def mean_by(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def word_means(data: xr.DataArray, name: str = "word") -> xr.DataArray:
-    """A trial per value of a column, sorted. ``word`` holds the values in lower case.
+    """A trial per value of a column, sorted. ``key`` holds the values in lower case.
 
     Other columns are those of the first repeat; runs and onsets no longer apply.
     """
-    keys, first, groups = np.unique(
-        [fold(w) for w in column(data, name)], return_index=True, return_inverse=True
+    keys, first, groups = np.unique(keys_of(data, name), return_index=True, return_inverse=True)
+    coords = (
+        data.coords.to_dataset()
+        .drop_vars(["run", "onset"], errors="ignore")
+        .isel(trial=first)
+        .coords
     )
-    means = data[first].drop_vars(["run", "onset"], errors="ignore")
-    return means.copy(data=mean_by(data.values, groups)).assign_coords(word=("trial", keys))
+    means = xr.DataArray(mean_by(data.values, groups), coords, data.dims, attrs=data.attrs)
+    return means.assign_coords(key=("trial", keys))
+
+
+def keys_of(data: xr.DataArray, name: str) -> np.ndarray:
+    """A trial column in lower case, by which recordings are matched."""
+    return np.array([fold(word) for word in column(data, name)])
 
 
 def carried(data: xr.DataArray | xr.Dataset) -> dict[str, Any]:

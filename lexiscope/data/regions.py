@@ -16,16 +16,23 @@ from lexiscope.data.tables import read_table, word_column
 from lexiscope.data.words import Vocabulary, unify
 
 Regions: TypeAlias = Spheres | PathLike | Mapping[str, Sequence[Any]] | Sequence[str] | np.ndarray
+ATLASES = (".nii", ".nii.gz", ".mgz", ".annot", ".gii")
 
 
 def resolve(regions: Regions, data: xr.DataArray) -> dict[str, np.ndarray]:
     """The positions of each region's channels in a recording.
 
-    ``regions`` is ``"helmet"``, a mapping of name to channels, one label per channel, the name of
-    a channel coordinate that holds such labels, or a table's file with columns channel and region.
+    ``regions`` is ``"helmet"``, ``Spheres``, an atlas, a mapping of name to channels, one label per
+    channel, the name of a channel coordinate that holds such labels, or a table's file with the
+    columns channel and region.
     """
     if isinstance(regions, Spheres):
         return regions.around(data)
+    if _is_atlas(regions):
+        from lexiscope.data.atlases import atlas_labels  # nibabel takes a while to import
+
+        found = _from_labels(atlas_labels(regions, data), data)
+        return dict(sorted(found.items(), key=lambda item: item[0].zfill(9 * item[0].isdigit())))
     if isinstance(regions, os.PathLike) or (isinstance(regions, str) and "." in regions):
         regions = _from_file(regions)
     if isinstance(regions, str):
@@ -40,6 +47,12 @@ def resolve(regions: Regions, data: xr.DataArray) -> dict[str, np.ndarray]:
     if not found:
         raise ValueError("regions is empty: it names no region.")
     return found
+
+
+def _is_atlas(regions: Any) -> bool:
+    first = regions[0] if isinstance(regions, list | tuple) and regions else regions
+    named = isinstance(first, str | os.PathLike) and str(first).lower().endswith(ATLASES)
+    return named or any(hasattr(first, name) for name in ("affine", "maps", "hemi"))
 
 
 def _from_file(path: PathLike) -> dict[str, list[str]]:

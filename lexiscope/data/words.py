@@ -3,6 +3,9 @@
 import unicodedata
 from collections.abc import Iterable
 
+_PUNCTUATION = '.,;:!?"“”„«»()…'
+"""What a transcript leaves around a word."""
+
 
 def tidy(word: object) -> str:
     """A word as text, with composed accents and no stray spaces."""
@@ -21,7 +24,7 @@ def unify(words: Iterable[object]) -> list[str]:
 
 
 class Vocabulary:
-    """Finds words in a list: by exact spelling if it is there, else in any letter case."""
+    """Finds words in a list: as spelled, else in any letter case, else without punctuation."""
 
     def __init__(self, words: Iterable[object]) -> None:
         self._exact: dict[str, list[int]] = {}
@@ -32,4 +35,5 @@ class Vocabulary:
 
     def find(self, word: object) -> list[int]:
         """Every position that matches equally well."""
-        return self._exact.get(tidy(word)) or self._folded.get(fold(word), [])
+        found = self._exact.get(tidy(word)) or self._folded.get(fold(word))
+        return found or self._folded.get(fold(word).strip(_PUNCTUATION), [])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from lexiscope.data.readers import read
+from lexiscope.data.readers import as_trials
 from lexiscope.data.recording import column
 from lexiscope.decoders.decode import decode
 from lexiscope.decoders.generalize import generalize
@@ -23,7 +23,7 @@ def _with_phrases(data: Any, roles: Sequence[str], on_screen: OnScreen) -> xr.Da
     """The recording, with a ``phrase`` column made of its two words."""
     if isinstance(roles, str) or len(set(roles)) != 2 or len(roles) != 2:
         raise ValueError(f"roles names the two columns that hold a phrase's words, not {roles!r}.")
-    data = read(data)
+    data = as_trials(data)
     if on_screen is not None:
         data = data.assign_attrs(on_screen=json.dumps(dict(on_screen)))
     words = zip(*(column(data, role) for role in roles), strict=True)

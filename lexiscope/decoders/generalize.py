@@ -7,7 +7,7 @@ import xarray as xr
 
 from lexiscope.crossval.analysis import analyse
 from lexiscope.crossval.settings import Settings, takes_settings
-from lexiscope.data.readers import read
+from lexiscope.data.readers import as_trials
 from lexiscope.data.windows import Windows
 
 
@@ -29,7 +29,7 @@ def generalize(data: Any, target: Any, *, test: Any = None, **settings: Any) -> 
         it is tested. One of the two may hold phrases and the other single words: ``on`` and
         ``item`` then apply to the one that has those columns.
     """
-    data, chosen = read(data), Settings.of(settings)
+    data, chosen = as_trials(data), Settings.of(settings)
     if chosen.windows is None and ("time" in data.dims or test is None):
         chosen = replace(chosen, windows=Windows())
     return analyse("generalize", data, target, chosen, test)

@@ -5,5 +5,6 @@ from .corpus.dependencies import dependency_vectors as dependency_vectors
 from .corpus.word2vec import word2vec as word2vec
 from .lexical import length_and_frequency as length_and_frequency
 from .table import read as read
+from .table import read_list as read_list
 from .table import write as write
 from .vectors import load_vectors as load_vectors

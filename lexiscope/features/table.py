@@ -10,7 +10,7 @@ import pandas as pd
 from lexiscope.data.files import PathLike, existing, reading
 from lexiscope.data.messages import listing, with_near_match
 from lexiscope.data.tables import find_column, numbers, read_table, word_column, write_table
-from lexiscope.data.words import Vocabulary, tidy
+from lexiscope.data.words import Vocabulary, fold, tidy
 
 
 def read(
@@ -86,6 +86,15 @@ def word_list(words: Iterable[object]) -> pd.Index:
     if index.empty:
         raise ValueError("The list of words is empty.")
     return index
+
+
+def read_list(path: PathLike) -> list[str]:
+    """The words of a file with one on each line, or of a table."""
+    table = read_table(path)
+    if table.shape[1] > 1:
+        return list(word_list(table[word_column(table, None)]))
+    first = [] if fold(table.columns[0]) in ("word", "words") else [table.columns[0]]
+    return list(word_list([*first, *table.iloc[:, 0]]))
 
 
 def select(table: Any, words: pd.Index) -> Any:

@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 from lexiscope.crossval.analysis import analyse, pose, solve
 from lexiscope.crossval.driver import PATIENCE
 from lexiscope.crossval.settings import Settings, takes_settings
-from lexiscope.data.readers import read
+from lexiscope.data.readers import as_trials
 from lexiscope.data.recording import column
 from lexiscope.features.table import look_up
 from lexiscope.features.table import read as read_features
@@ -42,7 +42,7 @@ def encode(
         Columns to draw the random sets from, such as co-occurrence with many other words. By
         default the sets are Gaussian noise.
     """
-    chosen, data = Settings.of(settings), read(data)
+    chosen, data = Settings.of(settings), as_trials(data)
     chosen.refuse("encode", "by_feature", "predictions")
     if chosen.patterns:
         check_linear(chosen.model)

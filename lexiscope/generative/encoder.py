@@ -14,6 +14,7 @@ from lexiscope.crossval.settings import Settings
 from lexiscope.data import store
 from lexiscope.data.files import PathLike
 from lexiscope.data.recording import carried, channel_coords
+from lexiscope.data.words import Vocabulary
 from lexiscope.features.table import look_up, read, word_list
 from lexiscope.models.linearity import check_linear
 
@@ -22,7 +23,8 @@ class Encoder:
     """Predicts the image, or the evoked response, of any word that it has features for.
 
     ``dataset`` holds it all: ``signature`` (feature, channel[, time]), ``intercept``, the table
-    of ``features``, the training words, and the cross-validated ``score``.
+    of ``features``, which words it was ``trained`` on, their responses' ``mean`` and ``spread``,
+    and the cross-validated ``score``.
     """
 
     def __init__(self, dataset: xr.Dataset) -> None:
@@ -32,7 +34,15 @@ class Encoder:
     def fit(cls, data: Any, features: Any, **settings: Any) -> Self:
         """Fit to all words and channels. The settings, as for ``encode``, also give its score."""
         chosen, table = Settings.of(settings), read(features)
-        chosen.refuse("Encoder.fit", "regions", "windows", "confounds", "by_feature", "predictions")
+        chosen.refuse(
+            "Encoder.fit",
+            "regions",
+            "windows",
+            "confounds",
+            "patterns",
+            "by_feature",
+            "predictions",
+        )
         check_linear(chosen.model)
         problem = pose("encode", data, table, chosen)
         design, scored = problem.design, solve(problem)
@@ -48,6 +58,8 @@ class Encoder:
         fitted = {
             "signature": (("feature", *dims), shaped(weights)),
             "intercept": (dims, shaped(intercept)),
+            "mean": (dims, design.train.rows.values.mean(axis=0).reshape(data.shape[1:])),
+            "spread": (dims, design.train.rows.values.std(axis=0).reshape(data.shape[1:])),
             "features": (("word", "feature"), table.to_numpy()),
             "trained": (
                 "word",
@@ -71,6 +83,11 @@ class Encoder:
     def signatures(self) -> xr.DataArray:
         """What one unit of each feature adds to each channel."""
         return self.dataset["signature"].assign_attrs(carried(self.dataset))
+
+    def was_trained_on(self, word: str) -> bool:
+        """Whether a prediction for this word is no test of the model."""
+        found = Vocabulary(self.dataset["word"].values).find(word)
+        return bool(self.dataset["trained"].values[found].any())
 
     def predict(self, words: str | Iterable[str], features: Any = None) -> xr.DataArray:
         """The responses to words, as a recording; for a single word, with no trial dimension.

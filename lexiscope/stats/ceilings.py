@@ -9,7 +9,7 @@ import xarray as xr
 
 from lexiscope.data.cells import Cells
 from lexiscope.data.channels import on_shared_channels
-from lexiscope.data.readers import read
+from lexiscope.data.readers import as_trials
 from lexiscope.data.recording import column, word_means
 from lexiscope.data.regions import Regions, resolve
 from lexiscope.data.windows import Windows
@@ -42,20 +42,20 @@ def with_ceiling(
     windows, regions
         Those of the result.
     """
-    metric, data = result.attrs["metric"], read(data)
+    metric, data = result.attrs["metric"], as_trials(data)
     if metric not in (*metrics.PAIR_RULES, "r", "spearman") or "target" in result.attrs:
         raise ValueError(
             f"Ceilings are for features scored by a 2v2 rule, rank, r or rsa, not {metric}."
         )
     on = result.attrs.get("item", "word")
-    sides = _halves(data, on) if others is None else [data, *map(read, others.values())]
+    sides = _halves(data, on) if others is None else [data, *map(as_trials, others.values())]
     if metric != "spearman":  # similarities can be compared whatever the channels
         sides = on_shared_channels(sides)
     means = [word_means(side, on) for side in sides]
-    words = sorted(set.intersection(*(set(each.word.values) for each in means)))
+    words = sorted(set.intersection(*(set(each.key.values) for each in means)))
     if len(words) < 3 or len(means) < 2:
         raise ValueError("A ceiling needs three words that are repeated, or that others also saw.")
-    stacks = [_cells(each.set_xindex("word").sel(word=words), regions, windows) for each in means]
+    stacks = [_cells(each.set_xindex("key").sel(key=words), regions, windows) for each in means]
     values = np.array([_agreement(metric, *cell) for cell in zip(*stacks, strict=True)])
     if values.size != result.score.size:
         raise ValueError("Give the windows and regions that the result was made with.")

@@ -79,7 +79,9 @@ def people_of(group: Group, name: str) -> xr.Dataset:
     stacked = group if isinstance(group, xr.Dataset) else stack(group)
     if stacked.sizes.get("person", 0) < 2:
         raise ValueError("A group needs the results of at least two people.")
-    check_option("name", name, [n for n in stacked if n in (*SCORES, "own_score")])
+    check_option(
+        "name", name, [n for n in stacked if n in (*SCORES, "own_score", "confound_score")]
+    )
     return stacked
 
 

@@ -1,9 +1,15 @@
 """Published protocols, as arguments of the general analyses."""
 
+import copy
 from typing import Any
+
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
 
 from lexiscope.data.messages import check_option
 from lexiscope.data.windows import Windows
+from lexiscope.models.classifiers import LDA
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "sudre": {
@@ -18,6 +24,18 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "metric": "2v2-cosine",
         "tail": "both",
     },
+    "mitchell": {
+        "model": LinearRegression(fit_intercept=False),
+        "folds": "pairs",
+        "metric": "2v2-cosine",
+        "stable": 500,
+    },
+    "shinkareva": {
+        "model": make_pipeline(SelectKBest(k=500), LDA("diagonal")),
+        "folds": "run",
+        "metric": "rank",
+        "item": "trial",
+    },
 }
 
 
@@ -27,4 +45,4 @@ def preset(name: str, **changes: Any) -> dict[str, Any]:
     docs/methods.md says where each differs from its paper.
     """
     check_option("preset", name, _PRESETS)
-    return _PRESETS[name] | changes
+    return copy.deepcopy(_PRESETS[name]) | changes

@@ -12,6 +12,8 @@ from matplotlib.colors import CenteredNorm
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00")
 """From Okabe and Ito's set, which colour-blind readers can tell apart."""
+PLAIN_TEXT: Any = {"text.parse_math": False, "text.usetex": False}
+"""Users' words are drawn as they are, never as formulas."""
 Spans = Mapping[str, Sequence[float]]
 
 
@@ -75,6 +77,8 @@ def bars(ax: Axes, values: xr.DataArray, marked: xr.DataArray, scale: Scale) -> 
     ax.set_yticks(range(len(names)), [str(name) for name in names])
     ax.axvline(scale.chance, color="0.3", linestyle="--", linewidth=1)
     ax.set(xlabel=f"{scale.label}; chance is dashed", ylim=(len(names) - 0.4, -0.6))
+    ax.update_datalim([(scale.chance + 1.08 * scale.reach, 0)])
+    ax.autoscale_view(scaley=False)
 
 
 def courses(

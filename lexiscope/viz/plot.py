@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 
 from lexiscope.data.files import PathLike, atomic
 from lexiscope.data.messages import check_option
-from lexiscope.viz import panels
+from lexiscope.viz import brain, panels
 from lexiscope.viz.panels import Scale
 from lexiscope.viz.summary import best_features, headline
 
@@ -20,7 +21,10 @@ METRIC_NAMES = {
     "accuracy": "balanced accuracy",
     "r": "correlation (r)",
     "r2": "variance explained (R²)",
+    "spearman": "similarity (Spearman's ρ)",
+    "seconds": "seconds",
 }
+DRAWN = ("score", "feature_score", "channel_score", "matrix_score", "prevalence", "confusion")
 MOST_PANELS, MOST_LINES, MOST_FEATURES = 24, 5, 25
 
 
@@ -37,7 +41,8 @@ def plot(
     Parameters
     ----------
     what
-        ``"score"``, ``"feature_score"`` or ``"confusion"``.
+        ``"score"``, or another of the result's variables: ``"feature_score"``, ``"channel_score"``,
+        ``"matrix_score"``, ``"prevalence"`` or ``"confusion"``.
     ax
         Matplotlib axes to draw in; one for each panel.
     alpha
@@ -49,28 +54,31 @@ def plot(
         raise ValueError(
             f"plot takes a whole result (an xarray.Dataset), not a {type(result).__name__}."
         )
-    check_option("what", what, [n for n in ("score", "feature_score", "confusion") if n in result])
+    check_option("what", what, [name for name in DRAWN if name in result])
     spans = json.loads(result.attrs.get("on_screen", "{}")) if on_screen is None else on_screen
-    draw = {"score": _scores, "feature_score": _features, "confusion": _confusion}[what]
-    with plt.rc_context({"text.parse_math": False, "text.usetex": False}):
+    draw = {"feature_score": _features, "confusion": _confusion}.get(what, partial(_scores, what))
+    with plt.rc_context(panels.PLAIN_TEXT):
         figure = draw(result, ax, alpha, spans)
         if ax is None:
+            tested = what.replace("score", "p_value") in set(result) - {what}
             marked = f"; marked: corrected p ≤ {alpha:g}" * (
-                "p_value" in result and what != "confusion"
+                tested and "channel" not in result[what].dims
             )
             figure.suptitle(headline(result) + marked, fontsize="medium")
     return figure
 
 
-def save_figure(result: xr.Dataset, path: PathLike, what: str = "score", **options: Any) -> None:
-    """Write ``plot(result, what)`` in the format that the file's ending names."""
-    figure = plot(result, what, **options)
+def save_figure(
+    result: xr.Dataset | Figure, path: PathLike, what: str = "score", **options: Any
+) -> None:
+    """Write a figure, or ``plot(result, what)``, in the format that the file's ending names."""
+    figure = result if isinstance(result, Figure) else plot(result, what, **options)
     with atomic(path) as scratch:
         figure.savefig(scratch, dpi=150)
     plt.close(figure)
 
 
-def _axes(ax: Any, count: int, size: tuple[float, float]) -> list[Any]:
+def _axes(ax: Any, count: int, size: tuple[float, float], columns: int = 4) -> list[Any]:
     if count > MOST_PANELS:
         raise ValueError(
             f"That is {count} panels. Choose up to {MOST_PANELS} with result.sel(...)."
@@ -79,7 +87,7 @@ def _axes(ax: Any, count: int, size: tuple[float, float]) -> list[Any]:
         if np.size(ax) != count:
             raise ValueError(f"This result needs {count} axes, but got {np.size(ax)}.")
         return list(np.ravel(ax))
-    columns = min(count, 4)
+    columns = min(count, columns)
     rows = -(-count // columns)
     figure = plt.figure(figsize=(size[0] * columns + 1, size[1] * rows), layout="constrained")
     return [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
@@ -87,16 +95,63 @@ def _axes(ax: Any, count: int, size: tuple[float, float]) -> list[Any]:
 
 def _marked(result: xr.Dataset, name: str, alpha: float) -> xr.DataArray:
     p = name.replace("score", "p_value")
-    return result[p] <= alpha if p in result else xr.zeros_like(result[name], dtype=bool)
-
-
-def _scores(result: xr.Dataset, ax: Any, alpha: float, spans: Any) -> Figure:
-    metric = result.attrs["metric"]
-    scale = Scale.around(
-        result.attrs["chance"], result.score, METRIC_NAMES.get(metric, f"{metric} accuracy")
+    return (
+        result[p] <= alpha if p != name and p in result else xr.zeros_like(result[name], dtype=bool)
     )
-    both = xr.Dataset({"score": result.score, "marked": _marked(result, "score", alpha)})
-    times = [dim for dim in both.score.dims if str(dim).endswith("time")]
+
+
+def _shown(result: xr.Dataset, name: str, alpha: float) -> tuple[xr.Dataset, Scale]:
+    """The variable as ``score`` beside its ``marked`` cells; a transfer beside the own decoder."""
+    metric, chance = result.attrs["metric"], result.attrs["chance"]
+    metric, chance = {"channel_score": ("r", 0.0), "prevalence": (name, 0.0)}.get(
+        name, (metric, chance)
+    )
+    label = METRIC_NAMES.get(metric, metric + " accuracy" * metric.startswith(("2v2", "rank")))
+    both = xr.Dataset({"score": result[name], "marked": _marked(result, name, alpha)})
+    if name == "score" and "own_score" in result:
+        own = both.assign(
+            score=result["own_score"].broadcast_like(both.score), marked=both.marked & False
+        )
+        both = xr.concat([both, own], "decoder").assign_coords(decoder=["other people's", "own"])
+        if "person" in both.dims and both.score.ndim > 2:
+            both, label = (
+                both.mean("person").assign(marked=both.marked.all("person")),
+                f"mean {label}",
+            )
+            both = both.transpose(..., "decoder") if "region" not in both.dims else both
+    return both, Scale.around(chance, both.score, label)
+
+
+def _maps(both: xr.Dataset, scale: Scale, ax: Any) -> Figure:
+    """A row of views for each level of what is neither channel nor time, at its best time."""
+    outer = [dim for dim in both.score.dims if dim != "channel" and "units" not in both[dim].attrs]
+    places, count = (
+        list(np.ndindex(*(both.sizes[dim] for dim in outer))),
+        brain.views_of(both.score),
+    )
+    axes = _axes(ax, len(places) * count, (3.6, 3.6), 3)
+    for row, place in enumerate(places):
+        values = both.score.isel(dict(zip(outer, place, strict=True)))
+        if times := [dim for dim in values.dims if dim != "channel"]:
+            values = values.isel(values.max("channel").argmax(times))
+        image = brain.draw_map(axes[row * count : (row + 1) * count], values, scale)
+        titles = [str(values[d].item()) for d in outer] + [
+            f"best {d}: {float(values[d]):g}" for d in times
+        ]
+        axes[row * count + count // 2].set_title(", ".join(titles))
+    panels.colour_bar(axes, image, scale)
+    return axes[0].get_figure(root=True)
+
+
+def _scores(name: str, result: xr.Dataset, ax: Any, alpha: float, spans: Any) -> Figure:
+    both, scale = _shown(result, name, alpha)
+    if "channel" in both.dims:
+        return _maps(both.assign(score=both.score.assign_attrs(result.attrs)), scale, ax)
+    if name == "matrix_score":
+        mean = both.score.mean([dim for dim in both.dims if dim not in ("source", "person")])
+        both = xr.Dataset({"score": mean, "marked": mean > np.inf}).transpose("source", "person")
+    times = [dim for dim in both.score.dims if "units" in both[dim].attrs or name == "matrix_score"]
+    spans = spans if all(str(dim).endswith("time") for dim in times) else {}
     others = [dim for dim in both.score.dims if dim not in times]
     inner = others[len(others) - (len(times) < 2) :] if others else []
     outer = [dim for dim in others if dim not in inner]

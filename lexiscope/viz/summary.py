@@ -4,6 +4,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+BESIDE = (
+    *("score", "own_score", "confound_score", "ceiling", "score_to_ceiling", "t", "prevalence"),
+    *("n_significant", "low", "high", "p_value", "cluster", "control_p"),
+)
+"""What a summary lists for each cell."""
+
 
 def best_features(result: xr.Dataset) -> pd.DataFrame:
     """Each feature's best cell, the most decodable feature first.
@@ -16,8 +22,10 @@ def best_features(result: xr.Dataset) -> pd.DataFrame:
     scored = scored.dropna("feature", how="all", subset=["feature_score"])
     cells = [dim for dim in scored.feature_score.dims if dim != "feature"]
     best = scored.isel(scored.feature_score.argmax(cells)) if cells else scored
-    table = best.to_dataframe().rename(
-        columns={"feature_score": "r2", "feature_p_value": "p_value"}
+    table = (
+        best.drop_vars([n for n in best.coords if str(n).startswith("ch_")])
+        .to_dataframe()
+        .rename(columns={"feature_score": "r2", "feature_p_value": "p_value"})
     )
     return table.sort_values("r2", ascending=False)
 
@@ -25,6 +33,9 @@ def best_features(result: xr.Dataset) -> pd.DataFrame:
 def headline(result: xr.Dataset) -> str:
     """What was tested, in a few words."""
     parts = [result.attrs.get(name) for name in ("source", "tested_on")]
+    parts += [
+        f"{name}: {result.attrs[name]}" for name in ("space", "confounds") if name in result.attrs
+    ]
     within = result.attrs.get("within")
     return ", ".join(part for part in (*parts, within and f"within {within}") if part)
 
@@ -32,22 +43,41 @@ def headline(result: xr.Dataset) -> str:
 def summary(result: xr.Dataset, listed: int = 200) -> str:
     """The design, the scores (the best, if there are over ``listed``) and the best features."""
     about = result.attrs
-    lines = [
-        f"{about['metric']} (chance {about['chance']:.3g}); folds: {about['folds']}",
-        headline(result),
-    ]
-    scores = result[[name for name in ("score", "p_value") if name in result]]
+    design = (
+        f"{about['analysis']} of {about['n_people']} people"
+        if "n_people" in about
+        else f"folds: {about.get('folds', 'differ')}"
+    )
+    lines = [f"{about['metric']} (chance {about['chance']:.3g}); {design}", headline(result)]
+    if "null_hypothesis" in about:
+        lines.append(f"Null hypothesis: {about['null_hypothesis']}")
+    scores = result[[name for name in BESIDE if name in result]]
+    scores = (
+        scores.assign(control_mean=result.control_score.mean("control"))
+        if "control" in result.dims
+        else scores
+    )
     if result.score.ndim:
-        table = scores.to_dataframe()
+        table = scores.reset_coords(drop=True).to_dataframe()
         if len(table) > listed:
             lines.append(f"The best 10 of {len(table):,} cells:")
             table = table.nlargest(10, "score")
         lines.append(_text(table.reset_index()))
     else:
         lines += [f"{name}: {float(value):.4f}" for name, value in scores.items()]
-        if about["metric"].startswith("2v2") and np.isfinite(result.score):
+        if (
+            about["metric"].startswith("2v2")
+            and np.isfinite(result.score)
+            and "n_people" not in about
+        ):
             right = float(result.score) * about["n_pairs"]
             lines.append(f"right: {round(right, 1):.10g} of {about['n_pairs']} pairs")
+    if "matrix_score" in result and result.matrix_score.ndim == 2:
+        lines += [
+            "",
+            "Trained on the row's person, tested on the column's:",
+            _text(result.matrix_score.to_pandas().T.reset_index()),
+        ]
     if "feature_score" in result:
         lines += [
             "",

@@ -21,7 +21,7 @@ def _no_fitting(monkeypatch):
         ({"data": DATA.where(DATA.channel != "Cz")}, "NaN.*'Cz'"),
         ({"data": DATA[:4]}, "Too few words"),
         ({"data": DATA.drop_vars("word")}, "word="),
-        ({"data": DATA.values}, "lexiscope.recording"),
+        ({"data": DATA.values}, "no trial column 'word'"),
         ({"data": DATA.isel(time=0), "windows": lx.Windows()}, "time dimension"),
         (
             {"target": TABLE.rename({"w003": "w003x"}).drop("w007")},

@@ -43,18 +43,20 @@ class DecodingFitter:
             return elsewhere.stack(self.test, regions, rows=fold.test)[None]
         return self.problem.cells.stack(self.test, regions, self.task.windows, fold.test)[:, None]
 
-    def inputs(self, frame: FoldFrame) -> tuple[Iterable[Training], np.ndarray]:
-        """The fold's trainings and tests."""
-        return frame.inputs(self.samples, self.tests(frame.fold))
-
     def bind(self, fold: Fold) -> Fit:
         frame = FoldFrame(self.design, fold)
         if self.settings.whiten or self.settings.pseudo_trials > 1:
             return partial(
                 self._prepared, frame, *frame.cleared(self.x[:, fold.train], self.tests(fold))
             )
+        return self.bind_inputs(frame, *frame.inputs(self.samples, self.tests(fold)))
+
+    def bind_inputs(
+        self, frame: FoldFrame, trainings: Iterable[Training], tests: np.ndarray
+    ) -> Fit:
+        """Fit the fold's targets to these inputs."""
         outputs = len(self.task.orders) * self.y.shape[1] * (1 + self.settings.by_feature)
-        return partial(self._plain, frame, self.predictor(*self.inputs(frame), outputs))
+        return partial(self._plain, frame, self.predictor(trainings, tests, outputs))
 
     def _plain(self, frame: FoldFrame, predict: Predictor, orders: np.ndarray) -> HeldOut:
         y, held = self.y[orders[:, frame.trained].T], self.y[orders[:, frame.tested]]

@@ -51,7 +51,7 @@ class EncodingPairScorer:
         mean, gain = image_scaling(self.problem, task, images)
         y = ((images - mean) * gain)[0]
         y = y if self.free is None else without(y, self.free)
-        if self.settings.stable or self.settings.whiten:
+        if self.settings.stable or self.settings.whiten or self.design.free is not None:
             self._with_own_grams(task, y, totals)
         else:
             self._with_one_gram(task, y @ y.T, totals)

@@ -1,59 +1,46 @@
 """``read``: any supported file or object, as a recording. One module per family of formats."""
 
-import os
-from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
-import pandas as pd
 import xarray as xr
 
-from lexiscope.data.files import PathLike, existing
-from lexiscope.data.readers.table import from_table
-from lexiscope.data.recording import DIMS, column
-from lexiscope.data.tables import read_table
+from lexiscope.data.files import expand
+from lexiscope.data.messages import check_option, documented_by, listing
+from lexiscope.data.readers.formats import BIDS, format_of
+from lexiscope.data.readers.request import Request
+from lexiscope.data.readers.trials import chosen_rows, with_positions
+from lexiscope.data.recording import trial_columns
 
 
-def read(
-    source: Any,
-    word: str | None = None,
-    *,
-    trials: PathLike | pd.DataFrame | None = None,
-    columns: Sequence[str] = (),
-) -> xr.DataArray:
+@documented_by(Request)
+def read(source: Any, word: str | None = None, **options: Any) -> xr.DataArray:
     """Read a recording. Bad channels and those that hold no brain data are left out.
+
+    Continuous data with no events come back with dims ``time, channel``.
 
     Parameters
     ----------
-    source
-        MNE Epochs or an ``-epo.fif`` file; or a table (a file or a DataFrame) with a row per
-        trial, a column of words and a column per channel. A recording is passed through.
-    word
-        The column that holds the words, if it is not called "word". For epochs, ``"event"`` takes
-        the names of the events.
-    trials
-        For epochs: a table with a row per epoch, or per event before rejection, that adds to the
-        metadata.
-    columns
-        For a table: columns of numbers that describe the trial and are not channels. Columns of
-        text and usual names such as ``run`` and ``onset`` need no mention.
+    source : a file, a folder, an object of MNE, nibabel, nilearn, NumPy or pandas, or several
+        A list, or a pattern such as "run*.nii.gz", stands for runs or for the images of trials.
     """
-    if isinstance(source, str | os.PathLike):
-        path = existing(source)
-        if not path.name.lower().endswith((".fif", ".fif.gz")):
-            source = read_table(path)
-    if isinstance(source, pd.DataFrame | xr.DataArray) and trials is not None:
-        raise ValueError("trials= is for epochs; a table or a recording holds its own columns.")
-    if isinstance(source, pd.DataFrame):
-        return from_table(source, word, columns)
-    if isinstance(source, xr.DataArray):
-        return _checked(source, word)
-    from lexiscope.data.readers.epochs import from_epochs  # MNE takes a while to import
+    for name in options:
+        check_option("An argument", name, [each.name for each in fields(Request)])
+    given = {name: value for name, value in options.items() if value is not None}
+    sources, request = expand(source), Request(word, **given)
+    kind = format_of(sources[0])
+    if unused := set(given) - {"where", "positions", *kind.takes}:
+        raise ValueError(f"{listing(sorted(unused))} cannot be used with {kind.name}.")
+    data = kind.read(sources, request)
+    if request.where and request.events is None and kind is not BIDS:
+        table = data.coords.to_dataset()[trial_columns(data)].to_dataframe()
+        data = data[chosen_rows([table], request.where)[0]]
+    return data if request.positions is None else with_positions(data, request.positions)
 
-    return from_epochs(source, word, trials)
 
-
-def _checked(data: xr.DataArray, word: str | None) -> xr.DataArray:
-    if not {"trial", "channel"} <= set(data.dims) <= set(DIMS):
-        raise ValueError(f"A recording has dims trial, channel and maybe time, not {data.dims}.")
-    data = data.transpose(*DIMS, missing_dims="ignore")
-    return data.assign_coords(word=("trial", column(data, word))) if word else data
+def as_trials(source: Any) -> xr.DataArray:
+    """What an analysis is given, as a recording with trials."""
+    data = read(source)
+    if "trial" not in data.dims:
+        raise ValueError("This recording is continuous. Cut it into trials: read it with events=.")
+    return data

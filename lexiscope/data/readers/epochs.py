@@ -1,6 +1,6 @@
 """MNE Epochs."""
 
-import os
+from pathlib import Path
 from typing import Any
 
 import mne
@@ -8,36 +8,47 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from lexiscope.data.files import PathLike, existing, reading
+from lexiscope.data.files import reading
+from lexiscope.data.limits import check_size
+from lexiscope.data.readers.request import Request
+from lexiscope.data.readers.sources import projected
 from lexiscope.data.readers.trials import trial_table, trial_values
 from lexiscope.data.recording import recording
 from lexiscope.data.sensors import describe, good_channels
 from lexiscope.data.tables import word_column
 
 
-def from_epochs(
-    source: Any, word: str | None, trials: PathLike | pd.DataFrame | None
-) -> xr.DataArray:
+def from_epochs(source: Any, request: Request) -> xr.DataArray:
     """Epochs or their file, with the metadata, event names and onsets as trial columns."""
-    if isinstance(source, str | os.PathLike):
-        path = existing(source)
-        with reading(path, "MNE epochs"):
-            source = mne.read_epochs(path, verbose="error")
-    if not isinstance(source, mne.BaseEpochs):
-        raise ValueError(
-            f"Cannot read a {type(source).__name__} as a recording. Give a path, MNE Epochs or a "
-            "table, or label an array with lexiscope.recording."
-        )
+    if request.events is not None:
+        raise ValueError("These data are already cut into epochs. Describe them with trials=.")
+    path = source if isinstance(source, Path) else Path("the epochs")
     with mne.use_log_level("error"):
-        epochs = source if source.preload else source.copy().load_data()
+        with reading(path, "MNE epochs"):
+            epochs = mne.read_epochs(path, preload=False) if path is source else source
+        if not epochs.preload:
+            check_size([len(epochs.events), len(epochs.ch_names), len(epochs.times)])
+            with reading(path, "MNE epochs"):
+                epochs = mne.read_epochs(path) if path is source else epochs.copy().load_data()
     if not len(epochs):
         raise ValueError("All epochs were rejected; their drop_log says why.")
+    word = request.word
+    table = _trials(epochs, None if request.trials is None else trial_table(request.trials, word))
+    return labelled(
+        epochs, request, trial_values(table, word_column(table, word) if word else None)
+    )
+
+
+def labelled(epochs: mne.BaseEpochs, request: Request, columns: dict[str, Any]) -> xr.DataArray:
+    """Loaded epochs as a recording of sensors or sources, at the rate that is asked for."""
+    if request.rate is not None:
+        epochs = epochs.copy().resample(request.rate, verbose="error")
+    if request.inverse is not None:
+        return projected(epochs, request, columns)
     picks = good_channels(epochs.info)
-    table = _trials(epochs, None if trials is None else trial_table(trials, word))
-    values = trial_values(table, word_column(table, word) if word else None)
     array = epochs.get_data(picks=picks)
     coords, attrs = describe(epochs.info, picks, array[0], epochs.baseline)
-    return recording(array, times=epochs.times, **coords, **values).assign_attrs(attrs)
+    return recording(array, times=epochs.times, **coords, **columns).assign_attrs(attrs)
 
 
 def _trials(epochs: mne.BaseEpochs, extra: pd.DataFrame | None) -> pd.DataFrame:

@@ -1,12 +1,19 @@
-"""A table of trials, as the columns of a recording."""
+"""Tables of trials and of channels, as the coordinates of a recording."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import xarray as xr
 
-from lexiscope.data.files import PathLike
-from lexiscope.data.tables import find_column, read_table, typed
-from lexiscope.data.words import fold
+from lexiscope.data.channels import find_channels
+from lexiscope.data.files import PathLike, expand
+from lexiscope.data.geometry import AXES
+from lexiscope.data.messages import listing
+from lexiscope.data.readers.request import Request
+from lexiscope.data.tables import find_column, numbers, read_table, typed, word_column
+from lexiscope.data.words import Vocabulary, fold
 
 _TAKEN = {"trial", "channel", "channels", "time", "times"}
 
@@ -29,3 +36,63 @@ def trial_values(table: pd.DataFrame, words: object | None) -> dict[str, Any]:
             taken = name in _TAKEN or name.startswith("ch_")
             values[f"trial_{name}" if taken else name] = table[label].to_numpy()
     return values if words is None else values | {"word": table[words].to_numpy()}
+
+
+def trials_for(request: Request, count: int, what: str = "trials") -> dict[str, Any]:
+    """Arguments for ``recording`` from the request's table, which has a row for each trial."""
+    if request.trials is None:
+        if request.word is not None:
+            raise ValueError(f"The column {request.word!r} needs a table: give it with trials=.")
+        return {}
+    table = pd.concat([trial_table(each, request.word) for each in expand(request.trials)])
+    if len(table) != count:
+        raise ValueError(
+            f"The table of trials has {len(table)} rows, but there are {count} {what}."
+        )
+    return trial_values(table, word_column(table, request.word) if request.word else None)
+
+
+def chosen_rows(tables: Sequence[pd.DataFrame], where: Mapping[str, Any]) -> list[np.ndarray]:
+    """For each table, which rows have the wanted values in those of the columns that it has."""
+    chosen = [np.ones(len(table), dtype=bool) for table in tables]
+    for name, values in where.items():
+        wanted = Vocabulary(map(_spelled, [values] if np.isscalar(values) else values))
+        columns = [find_column(table.columns, name) for table in tables]
+        if all(column is None for column in columns):
+            word_column(pd.concat(tables, axis=1), name)
+        for kept, table, column in zip(chosen, tables, columns, strict=True):
+            if column is not None:
+                kept &= [bool(wanted.find(_spelled(cell))) for cell in table[column]]
+                if not kept.any():
+                    known = listing(table[column].unique())
+                    raise ValueError(
+                        f"No trial is left with that {name!r}. Its values are {known}."
+                    )
+    return chosen
+
+
+def _spelled(value: object) -> str:
+    return str(value).removesuffix(".0")
+
+
+def with_positions(data: xr.DataArray, source: PathLike | pd.DataFrame) -> xr.DataArray:
+    """Place the channels by a table: by name if it has names, else in order."""
+    table = source if isinstance(source, pd.DataFrame) else read_table(source)
+    axes = table if table.shape[1] == 3 else table[[word_column(table, axis) for axis in "xyz"]]
+    position = numbers(axes).to_numpy()
+    if table.shape[1] > 3:
+        name = find_column(table.columns, "name") or word_column(table, None)
+        listed = xr.Dataset(coords={"channel": table[name].to_numpy(str)})
+        rows = find_channels(data.drop_attrs(), listed)
+        if (rows < 0).any():
+            raise ValueError(
+                f"positions lacks the channels {listing(data.channel.values[rows < 0])}."
+            )
+        position = position[rows]
+    if len(position) != data.sizes["channel"]:
+        raise ValueError(
+            f"positions has {len(position)} rows for {data.sizes['channel']} channels."
+        )
+    return data.assign_coords(
+        {axis: ("channel", own) for axis, own in zip(AXES, position.T, strict=True)}
+    )

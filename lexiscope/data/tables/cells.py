@@ -114,7 +114,8 @@ def _header_and_body(rows: Rows) -> tuple[list[str], Rows]:
         del lines[0]
     header = [tidy(name) for name in rows[lines[0]][: lengths[lines[0]]]]
     if _is_data(header):
-        header = ["word", *map(str, range(len(header) - 1))]
+        matrix = all(_numeric(rows[line][:1]) for line in lines)
+        header = ["word"] * (not matrix) + [str(k) for k in range(len(header) - (not matrix))]
         return header, {line: row for line, row in rows.items() if lines[0] <= line <= last}
     if len(header) == width - 1:  # R writes no name above its row names
         header.insert(0, "")

@@ -1,6 +1,7 @@
 """Tables that are safe to open in a spreadsheet."""
 
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -18,13 +19,12 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
-def write_table(table: pd.DataFrame, path: PathLike) -> None:
-    """Write the columns as CSV. Text that could be taken for a formula gets an apostrophe."""
-    safe = table.copy()
-    for name in table.select_dtypes(exclude="number"):
-        safe[name] = table[name].map(_guarded)
-    with atomic(path) as scratch:
-        separator = "\t" if ".tsv" in scratch.suffixes else ","
-        safe.rename(columns=_guarded).to_csv(
-            scratch, sep=separator, index=False, encoding="utf-8-sig"
-        )
+def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: PathLike) -> None:
+    """Write a table, or its pieces, as CSV. What could pass for a formula gets an apostrophe."""
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
+        separator = "\t" if scratch.suffix.lower() == ".tsv" else ","
+        for number, piece in enumerate([table] if isinstance(table, pd.DataFrame) else table):
+            safe = piece.apply(lambda own: own if own.dtype.kind in "biuf" else own.map(_guarded))
+            safe.rename(columns=_guarded).to_csv(
+                file, sep=separator, index=False, header=not number
+            )

@@ -53,6 +53,7 @@ def _contexts(document: Any) -> Iterator[tuple[str, str]]:
 
 def ppmi(counts: sparse.coo_array) -> sparse.csr_array:
     """max(log(p(word, context) / p(word) p(context)), 0), which is as sparse as the counts."""
+    counts.sum_duplicates()  # a sum would do this later, and so reorder the entries
     expected = counts.sum(axis=1)[counts.row] * counts.sum(axis=0)[counts.col] / counts.sum()
     weights = np.maximum(np.log(counts.data / expected), 0)
     matrix = sparse.csr_array((weights, (counts.row, counts.col)), shape=counts.shape)

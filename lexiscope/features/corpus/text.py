@@ -48,20 +48,16 @@ def blocks(paths: list[Path], whole_lines: bool = False) -> Iterator[tuple[bytes
     """Blocks that end between tokens (or lines), and whether each is the first of its file."""
     for path in paths:
         with reading(path, "text"), xopen(path, "rb", threads=0) as file:
-            rest, first = b"", True
-            while block := file.read(BLOCK):
-                if first and b"\0" in block[:200]:
-                    raise ValueError("it is not UTF-8 text.")
-                block = rest + block
-                cut = (
-                    max(block.rfind(end) for end in ([b"\n"] if whole_lines else [b"\n", b" "])) + 1
-                )
+            block, first = file.read(BLOCK), True
+            if b"\0" in block[:200]:
+                raise ValueError("it is not UTF-8 text.")
+            while more := file.read(BLOCK):
+                cut = max(map(block.rfind, [b"\n"] if whole_lines else [b"\n", b" "])) + 1
                 if not cut and len(block) > 16 * BLOCK:
                     raise ValueError(f"it runs on for {len(block):,} bytes without a break.")
-                block, rest = block[:cut], block[cut:]
-                yield block, first
-                first = False
-            yield rest, first
+                yield block[:cut], first
+                block, first = block[cut:] + more, False
+            yield block, first
 
 
 @lru_cache(2**16)

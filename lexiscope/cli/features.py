@@ -1,0 +1,98 @@
+"""Commands that make feature tables."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import lexiscope as lx
+from lexiscope.cli.options import FILE, Options, bundle, flag, take
+from lexiscope.cli.output import destinations
+
+_corpus = bundle(
+    click.argument("corpus", nargs=-1, required=True, type=click.Path(exists=True)),
+    click.option("--jobs", "n_jobs", type=int, help="Cores to use.  [default: all]"),
+)
+_table = bundle(
+    click.option("--words", type=FILE, help="The rows: a list with a word per line, or a table."),
+    click.option("--word", multiple=True, help="One more row; may be repeated."),
+    click.option("--out", "-o", required=True, help="The table to write (.csv or .tsv)."),
+)
+_dimensions = bundle(
+    click.option("--dimensions", type=int, help="Of the vectors.  [default: 100]"),
+    click.option("--min-count", type=int, help="Drop what occurs less often."),
+    click.option("--seed", type=int),
+)
+_ngrams = flag("--ngrams", "The files hold n-grams with their counts.")
+
+
+def _write(make: Callable[..., Any], options: Options) -> None:
+    path, given = destinations(options)["out"], take(options, "words", "word")
+    words = [
+        *(lx.features.read_list(given["words"]) if "words" in given else ()),
+        *given.get("word", ()),
+    ]
+    table = make(words=words or None, **take(options, *options))
+    lx.features.write(table, path)
+    click.echo(f"Wrote {len(table):,} words x {table.shape[1]:,} features to {path.name}")
+
+
+@click.group()
+def features() -> None:
+    """Make a feature table from your own text, or from published vectors."""
+
+
+@features.command()
+@_corpus
+@click.option("--anchors", type=FILE, help="The columns: a list of words.  [default: the 25 verbs]")
+@click.option("--window", type=int, help="How many tokens apart the two may be.  [default: 5]")
+@click.option("--normalize/--counts", default=True, help="Scale rows to unit length, or not.")
+@_ngrams
+@_table
+def cooccurrence(**options: Any) -> None:
+    """Count words near the 25 verbs, or other anchors, in CORPUS (files or folders)."""
+    destinations(dict(options))
+    options["anchors"] = options["anchors"] and lx.features.read_list(options["anchors"])
+    _write(lx.features.cooccurrence, options)
+
+
+@features.command()
+@_corpus
+@click.option("--pipeline", help="A spaCy pipeline.  [default: en_core_web_sm]")
+@_dimensions
+@_table
+def dependencies(**options: Any) -> None:
+    """Parse CORPUS, and reduce each word's dependency contexts by PPMI and SVD."""
+    _write(lx.features.dependency_vectors, options)
+
+
+@features.command()
+@_corpus
+@click.option("--window", type=int)
+@click.option("--epochs", type=int)
+@_dimensions
+@_table
+def word2vec(**options: Any) -> None:
+    """Train word2vec on CORPUS."""
+    _write(lx.features.word2vec, options)
+
+
+@features.command()
+@click.argument("path", type=FILE)
+@_table
+def vectors(**options: Path) -> None:
+    """Take words' vectors from a word2vec, GloVe or fastText file."""
+    _write(lx.features.load_vectors, options)
+
+
+@features.command()
+@click.argument("corpus", nargs=-1, type=click.Path(exists=True))
+@click.option("--language", help="Without a corpus: the language's code.  [default: en]")
+@_ngrams
+@_table
+def lexical(**options: Any) -> None:
+    """Word length, and frequency in CORPUS or in the language."""
+    if not options["words"] and not options["word"]:
+        raise click.UsageError("Give --words or --word.")
+    _write(lx.features.length_and_frequency, options)

@@ -1,0 +1,65 @@
+"""Where a command's result goes."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+import lexiscope as lx
+from lexiscope.cli.options import Options, bundle, take
+from lexiscope.data.files import expand, writable
+from lexiscope.data.messages import check_option
+
+out = click.option("--out", "-o", help="Save the result here, as netCDF (.nc).")
+figure = click.option("--figure", help="Save a figure here (.png, .pdf or .svg).")
+brain_map = click.option(
+    "--map", help="Save the values per channel here (.nii.gz, .gii, .stc or -ave.fif)."
+)
+options = bundle(out, figure, brain_map)
+
+
+def destinations(options: Options, *inputs: Any) -> dict[str, Path]:
+    """Remove the output options and check their paths, before any work. No input is replaced."""
+    paths = {
+        name: writable(path) for name, path in take(options, "out", "figure", "map", "save").items()
+    }
+    used: set[Path] = set()
+    for given in (*inputs, *options.values()):
+        with suppress(OSError, ValueError):  # most options name no file
+            used |= {each.resolve() for each in expand(given) if isinstance(each, Path)}
+    for path in paths.values():
+        if path in used:
+            raise ValueError(f"Writing {path.name} would replace another file of this command.")
+        used.add(path)
+    if "figure" in paths:
+        check_option(
+            "The figure's ending", paths["figure"].suffix.lower(), (".png", ".pdf", ".svg")
+        )
+    if "map" in paths:
+        from lexiscope.data.maps import map_ending
+
+        map_ending(paths["map"])
+    return paths
+
+
+def writer(options: Options, *inputs: Any) -> Callable[[Any], None]:
+    """Check the output paths, and return what saves and prints a result."""
+    per_channel = ("radius", "patterns", "by_channel")
+    if options.get("map") and "radius" in options and not any(map(options.get, per_channel)):
+        raise click.UsageError(
+            "--map needs values per channel: --radius, --patterns or --by-channel."
+        )
+    paths = destinations(options, *inputs)
+
+    def write(result: Any) -> None:
+        if "out" in paths:
+            lx.save(result, paths["out"])
+        click.echo(lx.summary(result))
+        if "map" in paths:
+            lx.save_map(result, paths["map"])
+        if "figure" in paths:
+            lx.save_figure(result, paths["figure"])
+
+    return write

@@ -1,0 +1,88 @@
+"""Commands for virtual sensors."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import lexiscope as lx
+from lexiscope.cli import options as shared
+from lexiscope.cli import reading
+from lexiscope.cli.options import FILE, settings_of, take, target_of
+from lexiscope.cli.output import destinations
+
+_saved = click.option("--out", "-o", required=True, help="The sensor's file (.nc).")
+_sensor = click.argument("path", metavar="SENSOR", type=FILE)
+
+
+@click.group()
+def sensor() -> None:
+    """Train a decoder once, and point it at other recordings."""
+
+
+@sensor.command()
+@reading.recording
+@shared.target
+@click.option("--window", type=(float, float), help="The seconds that it reads.  [default: all]")
+@click.option("--region", help="The region that it reads.  [default: all channels]")
+@click.option("--regions", help="The atlas or table that has this region.  [default: helmet]")
+@shared.fitting
+@shared.testing
+@_saved
+@reading.skipping
+@reading.options
+def train(recording: tuple[str, ...], **options: Any) -> None:
+    """Fit a sensor to RECORDING, and cross-validate it."""
+    path, target = destinations(options, recording)["out"], target_of(options)
+    fitted = lx.Sensor.fit(reading.read(recording, options, target), target, **settings_of(options))
+    fitted.save(path)
+    click.echo(fitted)
+
+
+@sensor.command()
+@_sensor
+@reading.recording
+@click.option("--vocabulary", type=FILE, help="A feature table whose words are ranked.")
+@click.option("--top", default=5, show_default=True, help="How many of them to give.")
+@click.option("--step", type=float, help="Seconds between readings of continuous data.")
+@click.option("--out", "-o", help="Write the readings here (.csv or .tsv), not on the screen.")
+@reading.options
+def apply(path: Path, recording: tuple[str, ...], **options: Any) -> None:
+    """Read RECORDING with SENSOR: each trial, or continuous data in pieces."""
+    from lexiscope.data.tables import write_table
+
+    paths, fitted = destinations(options, path, recording), lx.Sensor.load(path)
+    arguments = reading.arguments_of(options)
+    data = (
+        recording[0] if len(recording) == 1 and not arguments else lx.read(recording, **arguments)
+    )
+    words = options["vocabulary"] and lx.features.read(options["vocabulary"])
+    pieces = fitted.scan(data, **take(options, "step"))
+    tables = (fitted.table(readings, words, options["top"]) for readings in pieces)
+    if "out" in paths:
+        write_table(tables, paths["out"])
+    for number, table in enumerate(tables):
+        click.echo(table.to_string(index=False, header=not number, float_format="{:.4g}".format))
+
+
+@sensor.command()
+@_sensor
+@reading.recording
+@click.option(
+    "--alignment", type=click.Choice(["ridge", "procrustes"]), default="ridge", show_default=True
+)
+@_saved
+@reading.options
+def calibrate(path: Path, recording: tuple[str, ...], alignment: str, **options: Any) -> None:
+    """Adapt SENSOR to the person in RECORDING, who saw some of its training words."""
+    out, fitted = destinations(options, path, recording)["out"], lx.Sensor.load(path)
+    calibrated = fitted.calibrate(reading.read(recording, options), alignment)
+    calibrated.save(out)
+    click.echo(calibrated)
+
+
+@sensor.command()
+@_sensor
+def info(path: Path) -> None:
+    """Say what SENSOR reads, what it needs, and how well it did."""
+    click.echo(lx.Sensor.load(path))

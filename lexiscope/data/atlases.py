@@ -1,0 +1,121 @@
+"""Atlases: the name of the region that each voxel, electrode or vertex lies in."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+import xarray as xr
+
+from lexiscope.data.files import existing, reading
+from lexiscope.data.geometry import known_positions
+from lexiscope.data.surfaces import SUFFIXES, other_hemisphere, part_of
+from lexiscope.data.tables import read_table, word_column
+
+_NO_REGION = re.compile(r"unknown|background|\?\?\?|medial.?wall|^$", re.IGNORECASE)
+_NESTED = {10 * 4**level + 2 for level in range(8)}
+"""Sizes of fsaverage's meshes. Each one's vertices are the first of the next."""
+
+
+def atlas_labels(atlas: Any, data: xr.DataArray) -> np.ndarray:
+    """A label per channel, and "" outside the atlas.
+
+    ``atlas`` is a label image or its file, what nilearn's ``fetch_atlas_*`` return, MNE's
+    labels, or the FreeSurfer or GIFTI label file of one or both hemispheres.
+    """
+    if hasattr(atlas, "maps"):
+        numbers = getattr(atlas, "indices", range(len(atlas.labels)))
+        names = dict(zip(map(int, numbers), atlas.labels, strict=True))
+        if hasattr(atlas, "lut"):
+            names = dict(zip(atlas.lut["index"].astype(int), atlas.lut["name"], strict=True))
+        labels = _in_volume(atlas.maps, data, names)
+    elif isinstance(atlas, str | os.PathLike) and str(atlas).endswith((".annot", ".gii")):
+        labels = _on_surface([existing(atlas), *other_hemisphere(existing(atlas))], data)
+    elif isinstance(atlas, list | tuple) and hasattr(atlas[0], "hemi"):
+        labels = _in_labels(atlas, data)
+    elif isinstance(atlas, list | tuple):
+        labels = _on_surface([existing(each) for each in atlas], data)
+    else:
+        labels = _in_volume(atlas, data, _names_beside(atlas))
+    if not (labels != "").any():
+        raise ValueError("No channel lies in a region of the atlas. Are both in the same space?")
+    return labels
+
+
+def _names_beside(image: Any) -> dict[int, str]:
+    """From the table that BIDS keeps beside a label image, with the columns index and name."""
+    table = Path(re.sub(r"\.(nii|mgz).*", ".tsv", str(image)))
+    if not isinstance(image, str | os.PathLike) or table.suffix != ".tsv" or not table.is_file():
+        return {}
+    rows = read_table(table)
+    numbers, names = (rows[word_column(rows, name)] for name in ("index", "name"))
+    return dict(zip(map(int, numbers), names, strict=True))
+
+
+def _in_volume(image: Any, data: xr.DataArray, names: dict[int, str]) -> np.ndarray:
+    """The label at each channel's position, which resamples the atlas to the nearest voxel."""
+    if isinstance(image, str | os.PathLike):
+        with reading(path := existing(image), "an atlas"):
+            image = nibabel.load(path)
+    volume = np.nan_to_num(np.asanyarray(nibabel.squeeze_image(image).dataobj))
+    if volume.ndim != 3 or np.abs(volume - volume.round()).max() > 1e-3:
+        raise ValueError("An atlas is one image of whole numbers, not of probabilities.")
+    places = nibabel.affines.apply_affine(
+        np.linalg.inv(image.affine), known_positions(data, "Atlases")
+    )
+    voxels = np.floor(places + 0.5).astype(int)
+    inside = ((voxels >= 0) & (voxels < volume.shape)).all(axis=1)
+    numbers, which = np.unique(
+        volume[*(voxels * inside[:, None]).T].round() * inside, return_inverse=True
+    )
+    return np.array([names.get(n, str(n)) if n else "" for n in numbers.astype(int).tolist()])[
+        which
+    ]
+
+
+def _unlabelled(data: xr.DataArray) -> np.ndarray:
+    if "ch_vertex" not in data.coords:
+        raise ValueError("A surface atlas needs source estimates or surface data.")
+    return np.full(data.sizes["channel"], "", dtype=object)
+
+
+def _in_labels(regions: Any, data: xr.DataArray) -> np.ndarray:
+    labels = _unlabelled(data)
+    for region in (each for each in regions if not _NO_REGION.search(each.name)):
+        own = data["ch_part"].values == ("left" if region.hemi == "lh" else "right")
+        labels[own & np.isin(data["ch_vertex"], region.vertices)] = region.name
+    return labels.astype(str)
+
+
+def _on_surface(paths: list[Path], data: xr.DataArray) -> np.ndarray:
+    labels = _unlabelled(data)
+    for path in paths:
+        part, (numbers, names) = part_of(path), _read_labels(path)
+        own = data["ch_part"].values == part
+        vertices = data["ch_vertex"].values[own]
+        size = json.loads(data.attrs["surface"]).get("sizes", {}).get(part, len(numbers))
+        fits = size == len(numbers) or {size, len(numbers)} <= _NESTED
+        if not fits or vertices.max(initial=0) >= len(numbers):
+            raise ValueError(f"{path.name} has {len(numbers):,} vertices, and is of another mesh.")
+        known = {
+            n: f"{name}-{SUFFIXES[part]}"
+            for n, name in names.items()
+            if not _NO_REGION.search(name)
+        }
+        labels[own] = [known.get(number, "") for number in numbers[vertices].tolist()]
+    return labels.astype(str)
+
+
+def _read_labels(path: Path) -> tuple[np.ndarray, dict[int, str]]:
+    with reading(path, "a surface atlas"):
+        if path.suffix == ".annot":
+            numbers, _, names = nibabel.freesurfer.read_annot(path)
+            return numbers, {number: name.decode() for number, name in enumerate(names)}
+        image = nibabel.GiftiImage.from_filename(path)
+        numbers = image.darrays[0].data.astype(int)
+        return numbers, image.labeltable.get_labels_as_dict() or {
+            n: str(n) for n in set(numbers.tolist()) if n
+        }

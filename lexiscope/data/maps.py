@@ -1,0 +1,172 @@
+"""Values per channel, back in the formats that brain viewers read.
+
+Each function takes a result and the ``name`` of one of its variables, or a DataArray such as a
+predicted image. One other dimension may stay; the rest are chosen by keyword, as in
+``to_nifti(result, "feature_score", feature="size")``. A time is taken to the nearest.
+"""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import mne
+import nibabel
+import numpy as np
+import xarray as xr
+
+from lexiscope.data.export import info_of
+from lexiscope.data.files import PathLike, atomic, writable
+from lexiscope.data.geometry import grid_of
+from lexiscope.data.messages import check_option
+from lexiscope.data.recording import carried
+
+ENDINGS = (".nii", ".nii.gz", ".gii", ".stc", ".fif")
+Values = xr.Dataset | xr.DataArray
+
+
+def per_channel(values: Values, name: str | None, chosen: dict[str, Any]) -> xr.DataArray:
+    """The variable, as (channel, ...), with the geometry's attributes."""
+    attrs = carried(values)
+    if isinstance(values, xr.Dataset):
+        names = [
+            n for n in values if "channel" in values[n].dims and "permutation" not in values[n].dims
+        ]
+        if not names:
+            raise ValueError(
+                "The result has nothing per channel. Ask for regions=Spheres(...), patterns=True "
+                "or by_channel=True."
+            )
+        check_option("The variable", name or names[0], names)
+        values = values[name or names[0]]
+    for dim, value in chosen.items():
+        check_option("The dimension", dim, values.dims)
+        if values[dim].dtype.kind in "fi":
+            values = values.sel({dim: float(value)}, method="nearest")
+        else:
+            check_option(dim, value, values[dim].values.tolist())
+            values = values.sel({dim: value})
+    return values.transpose("channel", ...).assign_attrs(attrs)
+
+
+def _frames(
+    values: Values, name: str | None, chosen: dict[str, Any], timed: bool = False
+) -> tuple[xr.DataArray, np.ndarray]:
+    """The variable with at most one more dimension (if ``timed``, one of time), and its times."""
+    found = per_channel(values, name, chosen)
+    others = sorted(found.dims[1:], key=lambda dim: "units" in found[dim].attrs)
+    is_time = bool(others) and "units" in found[others[-1]].attrs
+    if extra := others[:-1] if is_time or not timed else others:
+        raise ValueError(
+            f"Choose one of each of {extra}, as in {extra[0]}={found[extra[0]].values[0].item()!r}."
+        )
+    return found, found[others[-1]].values if is_time else np.zeros(1)
+
+
+def to_evoked(values: Values, name: str | None = None, **chosen: Any) -> mne.EvokedArray:
+    """Values per sensor as MNE Evoked. Channels outside every cell are left out."""
+    found, times = _frames(values, name, chosen, timed=True)
+    found = found.dropna("channel", how="all")
+    return mne.EvokedArray(
+        found.values.reshape(len(found), -1), info_of(found, times), times[0], str(found.name)
+    )
+
+
+def to_nifti(values: Values, name: str | None = None, **chosen: Any) -> nibabel.Nifti1Image:
+    """Values per voxel as an image, with NaN outside the mask."""
+    found, _ = _frames(values, name, chosen)
+    affine, shape, voxels = grid_of(found)
+    volume = np.full((*shape, *found.shape[1:]), np.nan, dtype=np.float32)
+    volume[*voxels.T] = found.values
+    image = nibabel.Nifti1Image(volume, affine)
+    image.header.set_xyzt_units("mm")
+    image.header["descrip"] = found.attrs.get("source", "")
+    return image
+
+
+def _parts(found: xr.DataArray) -> tuple[dict[str, tuple[np.ndarray, np.ndarray]], dict[str, Any]]:
+    """The vertices and values (vertex, frame) of each part of the brain, and what else is known."""
+    if "ch_vertex" not in found.coords:
+        raise ValueError("These channels are not the vertices of a surface or a source space.")
+    found = found.sortby(["ch_part", "ch_vertex"])
+    numbers, values, parts = (
+        found["ch_vertex"].values,
+        found.values.reshape(len(found), -1),
+        found["ch_part"].values,
+    )
+    return {
+        str(p): (numbers[parts == p], values[parts == p]) for p in np.unique(parts)
+    }, json.loads(found.attrs["surface"])
+
+
+def to_gifti(
+    values: Values, name: str | None = None, **chosen: Any
+) -> dict[str, nibabel.GiftiImage]:
+    """Values per vertex as an image for each hemisphere, "left" and "right", NaN elsewhere."""
+    (parts, about), images = _parts(_frames(values, name, chosen)[0]), {}
+    for part, (vertices, own) in parts.items():
+        whole = np.full(
+            (own.shape[1], about.get("sizes", {}).get(part, vertices.max() + 1)), np.nan, np.float32
+        )
+        whole[:, vertices] = own.T
+        meta = nibabel.gifti.GiftiMetaData(AnatomicalStructurePrimary=f"Cortex{part.title()}")
+        images[part] = nibabel.GiftiImage(
+            meta=meta, darrays=list(map(nibabel.gifti.GiftiDataArray, whole))
+        )
+    return images
+
+
+def to_source_estimate(values: Values, name: str | None = None, **chosen: Any) -> Any:
+    """Values per source or vertex as an MNE source estimate."""
+    found, times = _frames(values, name, chosen, timed=True)
+    parts, about = _parts(found)
+    kind, sides = (
+        (mne.VolSourceEstimate, ["volume"])
+        if "volume" in parts
+        else (mne.SourceEstimate, ["left", "right"])
+    )
+    vertices = [parts[side][0] if side in parts else np.empty(0, int) for side in sides]
+    step = times[1] - times[0] if len(times) > 1 else 0.001
+    return kind(
+        np.vstack([own for _, own in parts.values()]),
+        vertices,
+        times[0],
+        step,
+        about.get("subject"),
+    )
+
+
+def map_ending(path: PathLike) -> str:
+    """The format that a map's file name asks for."""
+    if not (ending := next((e for e in ENDINGS if str(path).lower().endswith(e)), "")):
+        raise ValueError(f"A map's name must end in one of {', '.join(ENDINGS)}.")
+    return ending
+
+
+def save_map(values: Values, path: PathLike, name: str | None = None, **chosen: Any) -> list[Path]:
+    """Write a map in the format that the ending names, and return its files.
+
+    Surfaces get a file per hemisphere: ``map.gii`` becomes ``map_hemi-L.gii`` and so on, and
+    ``map.stc`` becomes ``map-lh.stc``.
+    """
+    path, ending = writable(path), map_ending(path)
+    with tempfile.TemporaryDirectory() as folder, mne.use_log_level("error"):
+        scratch = Path(folder) / path.name
+        if ending == ".gii":
+            stem = path.name[: -len(".func.gii" if path.name.endswith(".func.gii") else ending)]
+            for part, image in to_gifti(values, name, **chosen).items():
+                image.to_filename(
+                    scratch.with_name(f"{stem}_hemi-{part[0].upper()}{path.name[len(stem) :]}")
+                )
+        elif ending == ".stc":
+            to_source_estimate(values, name, **chosen).save(scratch.with_suffix(""), ftype="stc")
+        elif ending == ".fif":
+            to_evoked(values, name, **chosen).save(scratch)
+        else:
+            to_nifti(values, name, **chosen).to_filename(scratch)
+        made = sorted(Path(folder).iterdir())
+        for each in made:
+            with atomic(path.with_name(each.name)) as target:
+                shutil.copyfile(each, target)
+    return [path.with_name(each.name) for each in made]

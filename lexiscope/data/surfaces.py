@@ -1,0 +1,110 @@
+"""Cortical surfaces: their hemispheres, meshes and vertices."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from lexiscope.data.files import existing, expand, reading
+from lexiscope.data.geometry import AXES, edges_of
+
+SUFFIXES = {"left": "lh", "right": "rh"}
+_SIDE = re.compile(r"(?<![A-Za-z0-9])(lh|rh|left|right|L|R)(?![A-Za-z0-9])")
+_OTHER = {"lh": "rh", "rh": "lh", "left": "right", "right": "left", "L": "R", "R": "L"}
+
+Mesh = tuple[np.ndarray, np.ndarray]
+"""Each vertex's position in mm, and the vertices (face, 3) of each face."""
+
+
+def part_of(source: Any) -> str:
+    """The hemisphere, "left" or "right", that a file's name or a GIFTI image's header gives."""
+    if isinstance(source, Path) and (sides := _SIDE.findall(source.name)):
+        return "left" if sides[-1][0] in "lL" else "right"
+    if isinstance(source, Path) and source.suffix == ".gii":
+        import nibabel
+
+        source = nibabel.load(source)
+    structure = getattr(source, "meta", {}).get("AnatomicalStructurePrimary", "")
+    if structure not in ("CortexLeft", "CortexRight"):
+        raise ValueError("A surface file needs its hemisphere in its name, as hemi-L, lh or left.")
+    return structure.removeprefix("Cortex").lower()
+
+
+def other_hemisphere(path: Path) -> list[Path]:
+    """The file of the other hemisphere, if it lies beside this one."""
+    other = path.with_name(_SIDE.sub(lambda side: _OTHER[side[0]], path.name))
+    return [other] if other != path and other.is_file() else []
+
+
+def load_meshes(source: Any) -> dict[str, Mesh]:
+    """Meshes from surface files, nilearn's meshes, or MNE's source spaces or their file."""
+    if isinstance(source, str | os.PathLike) and str(source).endswith((".fif", ".fif.gz")):
+        import mne
+
+        with reading(path := existing(source), "a source space"):
+            source = mne.read_source_spaces(path, verbose="error")
+    if hasattr(source, "kind"):
+        parts = ["left", "right"] if source.kind == "surface" else ["volume"]
+        return {part: _of_space(space) for part, space in zip(parts, source, strict=False)}
+    from nilearn.surface import load_surf_mesh
+
+    given = getattr(source, "parts", source)
+    if not isinstance(given, Mapping):
+        paths = expand(given)
+        paths += other_hemisphere(paths[0]) if len(paths) == 1 else []
+        given = {part_of(path): path for path in paths}
+    loaded = {part: load_surf_mesh(mesh) for part, mesh in given.items()}
+    return {part: (mesh.coordinates, mesh.faces) for part, mesh in loaded.items()}
+
+
+def _of_space(space: Mapping[str, Any]) -> Mesh:
+    faces = (space.get(name) for name in ("use_tris", "tris"))
+    return 1000 * space["rr"], next((f for f in faces if f is not None), np.empty((0, 3), int))
+
+
+def describe_vertices(
+    vertices: Mapping[str, np.ndarray], mesh: Any, **about: Any
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Channel coordinates and attributes for the vertices of each part of the brain.
+
+    ``about`` is what the way back to the surface's own format needs.
+    """
+    parts = np.repeat(list(vertices), [len(own) for own in vertices.values()])
+    numbers = np.concatenate(list(vertices.values()))
+    names = [f"{part} {number}" for part, number in zip(parts, numbers, strict=True)]
+    coords = {"channels": names, "ch_type": "vertex", "ch_part": parts, "ch_vertex": numbers}
+    if mesh is not None:
+        meshes, used = load_meshes(mesh), {part: own for part, own in vertices.items() if len(own)}
+        for part, own in used.items():
+            size = len(meshes[part][0]) if part in meshes else 0
+            if own.max() >= size or about.get("sizes", {}).get(part, size) != size:
+                raise ValueError(
+                    f"The {part} mesh has {size:,} vertices, and does not fit the data."
+                )
+        position = np.concatenate([meshes[part][0][own] for part, own in used.items()])
+        coords |= dict(zip(AXES, position.T.astype(float), strict=True))
+        about["faces"] = {
+            p: _faces_among(meshes[p], own).tolist() for p, own in used.items() if len(meshes[p][1])
+        }
+    return coords, {"surface": json.dumps(about, separators=(",", ":"))}
+
+
+def _faces_among(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:
+    """The mesh's faces. If the vertices are a sparse sample, those that join their territories."""
+    position, faces = mesh
+    whole = faces[np.isin(faces, vertices).all(axis=1)]
+    if 2 * len(np.unique(whole)) > len(vertices):
+        return whole
+    edges = edges_of(faces)
+    lengths = np.linalg.norm(np.subtract(*position[edges]), axis=1) + 1e-12
+    graph = sparse.csr_array((lengths, tuple(edges.astype(np.int32))), shape=(len(position),) * 2)
+    owners = sparse.csgraph.dijkstra(
+        graph, False, vertices, return_predecessors=True, min_only=True
+    )[2]
+    corners = np.unique(np.sort(owners[faces], axis=1), axis=0)
+    return corners[(np.diff(corners, axis=1) > 0).all(axis=1) & (corners[:, 0] >= 0)]

@@ -1,0 +1,157 @@
+"""Virtual sensors: decoders that are fitted once, saved, and pointed at other recordings."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from lexiscope.crossval.compute import Compute
+from lexiscope.crossval.settings import Settings, takes_settings
+from lexiscope.data import store
+from lexiscope.data.files import PathLike
+from lexiscope.data.readers import as_trials, read
+from lexiscope.decoders.sensor import fitting, readout, streaming
+from lexiscope.decoders.sensor.description import describe
+from lexiscope.decoders.sensor.streaming import Stream
+
+_PARTS = ("weights", "intercept", "pattern", "level", "score", "template", "readout")
+
+
+class Sensor:
+    """A linear decoder with all that it needs to read new data.
+
+    ``dataset`` holds it; docs/sensors.md lists the variables.
+    """
+
+    def __init__(self, dataset: xr.Dataset) -> None:
+        self.dataset = dataset
+
+    @classmethod
+    @takes_settings
+    def fit(
+        cls,
+        data: Any,
+        target: Any,
+        *,
+        window: tuple[float | None, float | None] | None = None,
+        channels: Sequence[Any] | None = None,
+        region: str | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Fit to all words, and cross-validate as ``decode`` does for the sensor's ``score``.
+
+        Parameters
+        ----------
+        data, target
+            As for ``decode``.
+        window : (start, stop)
+            The seconds after a word's onset that the sensor reads. By default the whole epoch.
+        channels, region : names; str
+            The channels that it reads, or the name of one of ``regions``. By default all.
+        """
+        return cls(
+            fitting.fit(as_trials(data), target, window, channels, region, Settings.of(settings))
+        )
+
+    @property
+    def score(self) -> float:
+        """The cross-validated score; NaN after calibration, which nothing has tested."""
+        return float(self.dataset["score"])
+
+    @property
+    def pattern(self) -> xr.DataArray:
+        """The Haufe pattern of each output, in the channels' own units."""
+        return self.dataset["pattern"].assign_attrs(self.dataset.attrs)
+
+    def apply(
+        self, data: Any, *, step: float | None = None, compute: Compute | None = None
+    ) -> xr.DataArray:
+        """Each feature's value, or each class's evidence, over trials or continuous time.
+
+        The value at a time is the reading for a word with that onset. ``step`` is the seconds
+        between such readings; by default, the period of the sensor's own samples.
+        """
+        data = _opened(data)
+        if isinstance(data, xr.DataArray) and "trial" in data.dims:
+            return readout.of_trials(self.dataset, data)
+        return xr.concat(list(self.scan(data, step=step, compute=compute)), "time")
+
+    def scan(
+        self, data: Any, *, step: float | None = None, compute: Compute | None = None
+    ) -> Iterator[xr.DataArray]:
+        """``apply`` for continuous data, a piece at a time, in memory that does not grow."""
+        data = _opened(data)
+        if isinstance(data, xr.DataArray) and "trial" in data.dims:
+            return iter([self.apply(data)])
+        return streaming.scan(self.dataset, streaming.source_of(data), step, compute or Compute())
+
+    def stream(self, info: Any = None, *, step: float | None = None) -> Stream:
+        """A reader for blocks of samples as they arrive.
+
+        ``info`` is the MNE Info (or Raw) of the blocks. Without it they must have the channels,
+        rate and processing of the training data.
+        """
+        return Stream(
+            self.dataset, streaming.layout_of(getattr(info, "info", info), self.dataset), step
+        )
+
+    def rank(self, data: Any, vocabulary: Any, top: int | None = 10) -> xr.DataArray:
+        """The ``top`` words for each trial or time, by the cosine of z-scored features.
+
+        ``data`` is a recording, or what ``apply`` made of one. ``vocabulary`` is a feature table.
+        """
+        is_read = isinstance(data, xr.DataArray) and "channel" not in data.dims
+        return readout.ranked(self.dataset, data if is_read else self.apply(data), vocabulary, top)
+
+    def table(self, readings: xr.DataArray, vocabulary: Any = None, top: int = 5) -> pd.DataFrame:
+        """What ``apply`` gave, with a row per trial or time; given a vocabulary, its best words."""
+        along = readings.dims[0]
+        about = {name: own.values for name, own in readings.coords.items() if own.dims == (along,)}
+        parts = [
+            pd.DataFrame(about),
+            pd.DataFrame(readings.values, columns=readings[readings.dims[1]].values),
+        ]
+        if vocabulary is not None:
+            words = self.rank(readings, vocabulary, top)
+            parts.insert(
+                1, pd.DataFrame(words.values, columns=words["rank"].values).add_prefix("rank_")
+            )
+        return pd.concat(parts, axis=1)
+
+    def calibrate(self, data: Any, method: str = "ridge") -> Self:
+        """A sensor for a new person, from their responses to some of the training words.
+
+        Their channels may be any. ``method`` is "ridge" or "procrustes".
+        """
+        return type(self)(fitting.calibrate(self.dataset, as_trials(data), method))
+
+    def save(self, path: PathLike) -> None:
+        """Write the sensor as one netCDF file."""
+        store.save(self.dataset, path)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a sensor that ``save`` wrote, in this release or an earlier one."""
+        dataset = store.load_kind(path, "sensor", _PARTS)
+        if not np.isfinite(dataset["weights"]).all():
+            raise ValueError(f"{Path(path).name} is damaged: its weights are not all numbers.")
+        return cls(dataset)
+
+    def __repr__(self) -> str:
+        return describe(self.dataset)
+
+
+def _opened(data: Any) -> Any:
+    """A Raw, whose samples stay on disk; anything else as a recording."""
+    from lexiscope.data.readers.formats import RAW, format_of
+    from lexiscope.data.readers.raw import open_raw
+
+    source = Path(data).expanduser() if isinstance(data, str) else data
+    single = not isinstance(source, list | tuple) and (
+        not isinstance(source, Path) or source.exists()
+    )
+    source = open_raw(source) if single and format_of(source) is RAW else source
+    return source if hasattr(source, "first_samp") else read(source)

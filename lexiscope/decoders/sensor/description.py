@@ -1,0 +1,36 @@
+"""A sensor in a few lines of text."""
+
+import json
+
+import numpy as np
+import xarray as xr
+
+from lexiscope.data.messages import listing
+
+
+def describe(sensor: xr.Dataset) -> str:
+    """What it reads, what it gives, and how well."""
+    about, output = sensor.attrs, sensor["intercept"].dims[0]
+    used = sensor.isel(channel=sensor["used"].values)
+    units = [
+        ", ".join(np.unique(used[n].values)) for n in ("ch_type", "ch_unit") if n in used.coords
+    ]
+    facts = {
+        "classes" if output == "label" else "features": listing(sensor[output].values),
+        "channels": f"{used.sizes['channel']:,}" + "".join(f" ({each})" for each in units),
+        "model": about["model"],
+        "training words": f"{sensor.sizes['word']:,}: {listing(sensor['word'].values, 6)}",
+        "score": f"{float(sensor['score']):.3f} ({about['metric']}, chance {about['chance']:.3g}; "
+        f"{about['tested_on']}; folds: {about['folds']})",
+    }
+    if "time" in sensor.dims:
+        times = sensor["time"].values
+        facts["window"] = f"{times[0]:g} to {times[-1]:g} s, at {1 / about['period']:g} Hz"
+    if "calibration" in about:
+        facts["score"] = f"not tested; {about['source_score']:.3f} before calibration"
+        facts["calibration"] = about["calibration"]
+    for name, value in json.loads(about.get("processing", "{}")).items():
+        if value:
+            facts[name] = str(len(value) if name == "projectors" else value)
+    title = "Sensor" + ", trained on simulated data" * (about.get("source") == "simulated")
+    return "\n".join([title, *(f"  {name}: {fact}" for name, fact in facts.items())])

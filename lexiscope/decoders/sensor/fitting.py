@@ -1,0 +1,194 @@
+"""From a recording to a sensor's dataset."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from sklearn.base import clone, is_classifier
+
+from lexiscope.crossval.analysis import pose, solve
+from lexiscope.crossval.design import Design
+from lexiscope.crossval.settings import Settings
+from lexiscope.data.messages import check_option, listing
+from lexiscope.data.recording import (
+    carried,
+    channel_coords,
+    check_finite,
+    keys_of,
+    mean_by,
+    word_means,
+)
+from lexiscope.data.regions import resolve
+from lexiscope.data.windows import Windows
+from lexiscope.data.words import fold
+from lexiscope.engine.alignment import ALIGNMENTS
+from lexiscope.engine.class_metrics import winners
+from lexiscope.engine.scaling import moments, zscore
+from lexiscope.models.linearity import check_linear
+
+MOST_COMPONENTS = 300
+"""Of the training words' responses, which calibration aligns a new person to."""
+FEWEST_CALIBRATION = 4
+_UNUSED = ("confounds", "whiten", "predictions", "patterns", "candidates")
+
+
+def fit(
+    data: xr.DataArray,
+    target: Any,
+    window: tuple[float | None, float | None] | None,
+    channels: Sequence[Any] | None,
+    region: str | None,
+    settings: Settings,
+) -> xr.Dataset:
+    """The cross-validated result, with the model of all words added."""
+    settings.refuse("A sensor", *_UNUSED, "pseudo_trials")
+    check_linear(settings.model)
+    if window is not None:
+        settings = replace(settings, windows=_one_window(data, window))
+    if region is not None:
+        regions = resolve("helmet" if settings.regions is None else settings.regions, data)
+        check_option("region", region, regions)
+        channels = data.channel.values[regions[region]].tolist()
+    if channels is not None:
+        settings = replace(settings, regions={"sensor": channels})
+    problem = pose("decode", data, target, settings)
+    cells, design = problem.cells, problem.design
+    if len(cells.channels) * len(cells.starts) > 1:
+        raise ValueError(
+            "A sensor reads one region in one window. Choose them with region= and window=."
+        )
+    rows, span = design.train.rows, slice(cells.starts[0], cells.starts[0] + cells.width)
+    x = rows.values[:, cells.channels[0], span].reshape(len(rows), -1).astype(float)
+    (mean,), (gain,) = moments(x)
+    z = (x - mean) * gain
+    weights, intercept = _coefficients(settings.model, z, design)
+    on = settings.on or "word"
+    key = on if on in rows.data.coords else design.notes["target"]
+    words, groups = np.unique(keys_of(rows.data, key)[rows.first], return_inverse=True)
+    left, sizes, axes = np.linalg.svd(mean_by(z, groups), full_matrices=False)
+    output, names = (
+        ("feature", design.names) if design.classes is None else ("label", design.classes)
+    )
+    scored = solve(problem).squeeze(
+        [d for d in ("region", "time") if d in (cells.region_coords() | cells.time_coords("time"))],
+        drop=True,
+    )
+    scored = scored.assign_coords({output: names, "word": words}).assign(
+        target_mean=(output, np.broadcast_to(design.mean, len(names))),
+        target_scale=(output, np.broadcast_to(design.scale, len(names))),
+        template=(("word", "component"), (left * sizes)[:, :MOST_COMPONENTS]),
+        readout=(("component", output), axes[:MOST_COMPONENTS] @ weights.T),
+        readout_intercept=(output, intercept),
+    )
+    return _with_model(
+        scored.assign_attrs(on=key), rows.data, cells.channels[0], span, x, weights, intercept
+    )
+
+
+def _one_window(data: xr.DataArray, window: tuple[float | None, float | None]) -> Windows:
+    if "time" not in data.dims or data.sizes["time"] < 2:
+        raise ValueError("A window needs a recording with a time dimension; this one has none.")
+    times = data["time"].values
+    starts, _ = Windows(start=window[0], stop=window[1]).samples(times)
+    return Windows(len(starts) * _period(data), times[-1] - times[0] + 1, times[starts[0]])
+
+
+def _period(data: xr.DataArray) -> float:
+    times = data["time"].values
+    return float((times[-1] - times[0]) / (len(times) - 1)) if len(times) > 1 else 1.0
+
+
+def _coefficients(model: Any, z: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (output, column) for z-scored inputs, and intercepts, in the targets' own units."""
+    y = design.y[design.train.units]
+    fitted = clone(model).fit(
+        z, winners(y) if is_classifier(model) else y if y.shape[1] > 1 else y[:, 0]
+    )
+    weights = np.reshape(fitted.coef_, (y.shape[1], -1)) * np.reshape(design.scale, (-1, 1))
+    intercept = design.in_units(np.broadcast_to(fitted.intercept_, y.shape[1]))
+    if design.classes is not None and len(design.classes) == 2:
+        return np.vstack([-weights, weights]), np.concatenate([-intercept, intercept])
+    return weights, intercept
+
+
+def _with_model(
+    dataset: xr.Dataset,
+    data: xr.DataArray,
+    channels: np.ndarray,
+    span: slice,
+    x: np.ndarray,
+    weights: np.ndarray,
+    intercept: np.ndarray,
+) -> xr.Dataset:
+    """Add a model of the z-scores of ``x``, the rows of some channels and samples of ``data``.
+
+    The other channels are listed too, since a reference or a projector involves them.
+    """
+    (mean,), (gain,) = moments(x)
+    output, dims = dataset["readout_intercept"].dims[0], data.dims[1:]
+    used = np.isin(np.arange(data.sizes["channel"]), channels)
+
+    def spread(values: np.ndarray, elsewhere: float) -> np.ndarray:
+        every = np.full((len(values), len(used), x.shape[1] // len(channels)), elsewhere)
+        every[:, channels] = values.reshape(len(values), len(channels), -1)
+        return every if "time" in dims else every[..., 0]
+
+    pattern = zscore(((x - mean) * gain) @ weights.T).T @ (x - mean) / len(x)
+    some = data.values[:: len(data) // 50 + 1].astype(float)
+    timing = {"time": data["time"].variable[span]} if "time" in dims else {}
+    about = {name: data.attrs[name] for name in ("processing",) if name in data.attrs}
+    about |= {"period": _period(data)} if timing else {}
+    return (
+        dataset.assign_coords(channel_coords(data) | timing)
+        .assign(
+            weights=((output, *dims), spread(weights * gain, 0.0)),
+            intercept=(output, intercept - (weights * gain) @ mean),
+            pattern=((output, *dims), spread(pattern, np.nan)),
+            used=("channel", used),
+            level=("channel", some.std(axis=(0, *range(2, some.ndim)))),
+        )
+        .assign_attrs(carried(data) | about, kind="sensor")
+    )
+
+
+def calibrate(sensor: xr.Dataset, data: xr.DataArray, method: str) -> xr.Dataset:
+    """Map the new person's responses to the training person's, and read those."""
+    check_option("method", method, ("ridge", "procrustes"))
+    if ("time" in data.dims) != ("time" in sensor.dims):
+        raise ValueError("Of the sensor and the recording, only one has a time dimension.")
+    span, channels = slice(None), np.arange(data.sizes["channel"])
+    if "time" in data.dims:
+        times = sensor["time"].values
+        starts, _ = Windows(start=times[0], stop=times[-1] + sensor.attrs["period"]).samples(
+            data["time"].values
+        )
+        span = slice(starts[0], starts[-1] + 1)
+    check_finite(data, channels)
+    means = word_means(data, sensor.attrs["on"])
+    means = means[np.isin(means["key"], [fold(word) for word in sensor["word"].values])]
+    if len(means) < FEWEST_CALIBRATION:
+        raise ValueError(
+            f"Calibration needs at least {FEWEST_CALIBRATION} of the sensor's training words "
+            f"({listing(sensor['word'].values, 6)}), and the recording has {len(means)}."
+        )
+    x = means.values.reshape(*means.shape[:2], -1)[..., span].reshape(len(means), -1)
+    template, z = sensor["template"].sel(word=means["key"].values).values, zscore(x)
+    centre, kernel, readout = template.mean(axis=0), z @ z.T, sensor["readout"].values
+    dual = ALIGNMENTS[method][1](kernel, template - centre)
+    if (
+        method == "procrustes"
+    ):  # a rotation keeps the new person's size, and the readout needs its own
+        dual *= np.linalg.norm(template - centre) / np.linalg.norm(kernel @ dual)
+    kept = sensor[
+        ["template", "readout", "readout_intercept", "target_mean", "target_scale"]
+    ].assign(score=np.nan)
+    lost = ("layout", "grid", "surface", "processing", "null_hypothesis")
+    kept.attrs = {name: value for name, value in sensor.attrs.items() if name not in lost} | {
+        "calibration": f"{method}, on {len(means)} words",
+        "calibration_words": "\n".join(means["key"].values),
+        "source_score": sensor.attrs.get("source_score", float(sensor["score"])),
+    }
+    intercept = sensor["readout_intercept"].values + centre @ readout
+    return _with_model(kept, data, channels, span, x, (dual @ readout).T @ z, intercept)

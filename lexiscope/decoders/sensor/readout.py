@@ -1,0 +1,95 @@
+"""A sensor's readings of trials, and the words that they point to."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from lexiscope.data.recording import check_finite, trial_columns
+from lexiscope.decoders.sensor.matching import Match
+from lexiscope.engine.arrays import batches, divide
+from lexiscope.features.table import read
+
+
+def labelled(
+    sensor: xr.Dataset, values: np.ndarray, along: str, coords: dict[str, Any]
+) -> xr.DataArray:
+    """Readings (trial or time, output) before the intercept. Classes also get ``predicted``."""
+    intercept = sensor.variables["intercept"]
+    values, output = values + intercept.values, intercept.dims[0]
+    names = sensor.variables[output].values
+    if output == "label":
+        coords = coords | {"predicted": (along, names[values.argmax(axis=1)])}
+    attrs = {name: sensor.attrs[name] for name in ("source",) if name in sensor.attrs}
+    return xr.DataArray(values, {output: names, **coords}, (along, output), attrs=attrs)
+
+
+def of_trials(sensor: xr.Dataset, data: xr.DataArray) -> xr.DataArray:
+    """Each trial's readings, with its columns. ``seen`` says whether training had its word."""
+    if ("time" in data.dims) != ("time" in sensor.dims):
+        kinds = ("images", "epochs") if "time" in data.dims else ("epochs", "images")
+        raise ValueError(f"The sensor was trained on {kinds[0]}, and cannot read {kinds[1]}.")
+    match = Match(sensor, data)
+    check_finite(data, match.places)
+    weights, values = match.weights, data.values.reshape(*data.shape[:2], -1)
+    match.check_units(values[:: len(values) // 50 + 1, match.places])
+    mapping = np.ones((1, 1))
+    if "time" in data.dims:
+        if (units := [each["time"].attrs.get("units", "s") for each in (sensor, data)])[0] != units[
+            1
+        ]:
+            raise ValueError(
+                f"The sensor's times are in {units[0]}, and the recording's in {units[1]}."
+            )
+        times = data["time"].values
+        mapping = match.in_time(
+            times,
+            (times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else sensor.attrs["period"],
+        )
+    flat = weights.reshape(len(weights), -1).T
+    readings = [
+        (values[part, match.places].reshape(-1, values.shape[2]) @ mapping.T).reshape(-1, len(flat))
+        @ flat
+        for part in batches(len(values), 2**22 / values[0].size)
+    ]
+    output = sensor["intercept"].dims[0]
+    coords: dict[str, Any] = {
+        "truth" if name == output else name: data[name].variable for name in trial_columns(data)
+    }
+    if (on := sensor.attrs["on"]) in data.coords:
+        coords["seen"] = (
+            "trial",
+            np.isin(np.char.lower(data[on].values.astype(str)), sensor["word"]),
+        )
+    return labelled(sensor, np.concatenate(readings), "trial", coords)
+
+
+def ranked(
+    sensor: xr.Dataset, readings: xr.DataArray, vocabulary: Any, top: int | None
+) -> xr.DataArray:
+    """Words as (trial or time, rank), with their ``similarity``."""
+    if "feature" not in sensor["intercept"].dims:
+        raise ValueError("This sensor reads classes, not features: see its readings' `predicted`.")
+    if top is not None and top < 1:
+        raise ValueError(f"top must be at least 1, not {top}.")
+    table = read(vocabulary, columns=list(sensor["feature"].values)).dropna()
+    along = readings.dims[0]
+
+    def directions(values: np.ndarray) -> np.ndarray:
+        z = divide(values - sensor["target_mean"].values, sensor["target_scale"].values)
+        return divide(z, np.linalg.norm(z, axis=1, keepdims=True))
+
+    known, orders, cosines = directions(table.to_numpy()), [], []
+    for part in batches(len(readings), 2**22 / len(known)):
+        similarity = directions(readings.values[part]) @ known.T
+        orders.append(np.argsort(-similarity, axis=1, kind="stable")[:, :top].copy())
+        cosines.append(np.take_along_axis(similarity, orders[-1], axis=1))
+    words = table.index.to_numpy(str)[np.concatenate(orders)]
+    coords: dict[Any, Any] = {
+        name: own.variable for name, own in readings.coords.items() if own.dims == (along,)
+    }
+    coords |= {
+        "rank": 1 + np.arange(words.shape[1]),
+        "similarity": ((along, "rank"), np.concatenate(cosines)),
+    }
+    return xr.DataArray(words, coords, (along, "rank"), attrs=readings.attrs)

@@ -1,0 +1,232 @@
+"""Transfer through functional alignment.
+
+Each fold has three sets of words. The calibration words align people, and their features are never
+used. The decoder learns from the other people's responses to a second set, and is tested on the new
+person's responses to a third. So no person's own code can pass for transfer.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from lexiscope.crossval.analysis import pose, solve
+from lexiscope.crossval.design.folds import Fold
+from lexiscope.crossval.design.word_folds import DEFAULT_FOLDS
+from lexiscope.crossval.driver import Task
+from lexiscope.crossval.fitters.base import Fit, FoldFrame
+from lexiscope.crossval.fitters.decoding import DecodingFitter
+from lexiscope.crossval.problem import Problem
+from lexiscope.crossval.scorers.folds import FoldScorer
+from lexiscope.crossval.settings import Settings
+from lexiscope.data.cells import Cells
+from lexiscope.data.channels import on_shared_channels
+from lexiscope.data.recording import keys_of
+from lexiscope.data.regions import resolve
+from lexiscope.data.spheres import Spheres
+from lexiscope.decoders.transfer.people import item_column, naming
+from lexiscope.engine.alignment import ALIGNMENTS
+from lexiscope.engine.arrays import divide
+from lexiscope.engine.class_metrics import winners
+from lexiscope.engine.scaling import moments
+from lexiscope.engine.training import Sample, Training
+from lexiscope.stats.corrections import one_family
+from lexiscope.stats.stacking import stack
+
+FEWEST = 3
+"""Words for the calibration, and for the decoder."""
+REMEMBERED = 2**22
+"""Entries of a person's kernels that are kept, since every other person's test needs them too."""
+
+
+class _Person:
+    """A person's own problem, and the kernels of their words in the order of their keys."""
+
+    def __init__(self, problem: Problem, item: str) -> None:
+        rows = problem.design.train.rows
+        self.problem, self.order = problem, np.argsort(keys_of(rows.data, item)[rows.first])
+        self.samples = problem.samples()[0][self.order]
+        self._kept: dict[tuple[Any, ...], np.ndarray] = {}
+
+    def kernels(self, task: Task, calibration: np.ndarray) -> np.ndarray:
+        """(cell, word, calibration word), centred and scaled on the calibration words alone."""
+        key = *task.regions, task.windows.start, task.windows.stop, calibration.tobytes()
+        if (kernels := self._kept.get(key)) is None:
+            cells: Cells = self.problem.cells
+            kernels = np.concatenate(
+                [
+                    _kernels(cells.stack(self.samples, [r], task.windows), calibration)
+                    for r in task.regions
+                ]
+            )
+            if (len(self._kept) + 1) * kernels.size < REMEMBERED:
+                self._kept[key] = kernels
+        return kernels
+
+
+def _kernels(x: np.ndarray, calibration: np.ndarray) -> np.ndarray:
+    mean, gain = moments(x[:, calibration])
+    z = (x - mean) * gain
+    return z @ z[:, calibration].mT / x.shape[2]
+
+
+class _AlignedFitter(DecodingFitter):
+    """Trains on the sources' mean response in the shared space, and tests on ``person``."""
+
+    def __init__(
+        self, person: _Person, sources: list[_Person], method: str, count: int, *usual: Any
+    ) -> None:
+        super().__init__(*usual)
+        self.person, self.sources, self.method, self.count = person, sources, method, count
+        self.word = np.argsort(person.order)
+        # Calibration words are drawn at random, and evenly from any classes.
+        luck = pd.Series(
+            np.random.default_rng(self.settings.seed).permutation(len(self.word))[self.word]
+        )
+        classes = (
+            0 * self.word
+            if self.design.classes is None
+            else winners(self.y[self.design.train.units])
+        )
+        self.turn = np.lexsort([luck, luck.groupby(classes).rank(pct=True)])
+
+    def bind(self, fold: Fold) -> Fit:
+        rows, train = self.turn[fold.train[self.turn]][: self.count], fold.train.copy()
+        train[rows] = False
+        frame = FoldFrame(self.design, fold._replace(train=train))
+        return self.bind_inputs(frame, *self._aligned(frame, np.sort(self.word[rows])))
+
+    def _aligned(
+        self, frame: FoldFrame, calibration: np.ndarray
+    ) -> tuple[Iterable[Training], np.ndarray]:
+        make_template, make_map = ALIGNMENTS[self.method]
+        kernels = np.stack(
+            [each.kernels(self.task, calibration) for each in (self.person, *self.sources)]
+        )
+        maps = make_map(kernels[:, :, calibration], make_template(kernels[1:, :, calibration]))
+        trained = (kernels[1:, :, self.word[frame.fold.train]] @ maps[1:]).mean(axis=0)
+        tests = kernels[0][:, self.word[frame.fold.test]] @ maps[0]
+        trained, tests = frame.cleared(trained, tests[:, None])
+        # One gain for all dimensions keeps the weak ones weak.
+        level = np.sqrt(trained.var(axis=1, keepdims=True).mean(axis=2, keepdims=True))
+        training = Training(Sample(trained)).with_gain(divide(np.ones_like(trained[:, :1]), level))
+        training.removed = None if frame.removal is None else frame.removal.basis
+        return [training], tests
+
+
+class Aligned:
+    """People are compared on the words that all of them saw."""
+
+    def __init__(
+        self,
+        people: dict[str, xr.DataArray],
+        target: Any,
+        settings: Settings,
+        method: str,
+        calibration: int | Sequence[int] | None,
+    ) -> None:
+        settings.refuse("An alignment", "whiten", "pseudo_trials")
+        item, self.method = item_column(next(iter(people.values())), settings), method
+        if (
+            settings.item == "trial"
+            or settings.folds in ("pairs", "run")
+            or str(item) == (target if isinstance(target, str) else None)
+        ):
+            raise ValueError(
+                "An alignment holds out words in k folds: it cannot test seen words, pairs or runs."
+            )
+        keys = {}
+        for name, data in people.items():
+            with naming(name):
+                keys[name] = keys_of(data, item)
+        words = sorted(set.intersection(*map(set, keys.values())))
+        if len(words) < 4 * FEWEST:
+            raise ValueError(
+                f"An alignment needs {4 * FEWEST} words that everyone saw; there are {len(words)}."
+            )
+        by_pairs = not isinstance(target, str) or (settings.metric or "").startswith("2v2")
+        folds = settings.folds or (
+            min(DEFAULT_FOLDS, len(words) // 2) if by_pairs and not settings.hold_out else None
+        )
+        settings = replace(settings, item=item, folds=folds)
+        if isinstance(settings.regions, Spheres):
+            people = dict(zip(people, on_shared_channels(list(people.values())), strict=True))
+        self.people = {}
+        for (name, data), regions in zip(
+            people.items(), _same_regions(people, settings), strict=True
+        ):
+            with naming(name):
+                seen = np.isin(keys[name], words)
+                problem = pose(
+                    "decode",
+                    data if seen.all() else data[seen],
+                    target,
+                    replace(settings, regions=regions),
+                )
+                self.people[name] = _Person(problem, item)
+        self._check(calibration)
+
+    def _check(self, calibration: int | Sequence[int] | None) -> None:
+        problems = [person.problem for person in self.people.values()]
+        times = [each.cells.time_coords("time").get("time", np.zeros(1)) for each in problems]
+        if any(
+            len(own) != len(times[0]) or not np.allclose(own, times[0], atol=1e-4) for own in times
+        ):
+            raise ValueError(
+                "People's windows lie at different times. Crop and resample them alike."
+            )
+        trained = min(int(fold.train.sum()) for each in problems for fold in each.design.folds)
+        self.curve = np.iterable(calibration)
+        self.counts = np.unique(trained // 2 if calibration is None else calibration)
+        if (
+            self.counts.dtype.kind not in "iu"
+            or not FEWEST <= self.counts[0] <= self.counts[-1] <= trained - FEWEST
+        ):
+            raise ValueError(
+                f"calibration must be from {FEWEST} to {trained - FEWEST} words, "
+                f"not {calibration}: "
+                f"a fold has {trained} training words, and the decoder needs some of them."
+            )
+
+    def own(self, name: str) -> xr.Dataset:
+        problem = self.people[name].problem
+        return solve(
+            replace(problem, settings=replace(problem.settings, permutations=0, by_feature=False))
+        )
+
+    def test(self, name: str, sources: list[str], permutations: int) -> xr.Dataset:
+        person, others = self.people[name], [self.people[source] for source in sources]
+        problem = replace(
+            person.problem, settings=replace(person.problem.settings, permutations=permutations)
+        )
+        results = {
+            int(count): solve(
+                problem,
+                FoldScorer(problem, partial(_AlignedFitter, person, others, self.method, count)),
+            )
+            for count in self.counts
+        }
+        if not self.curve:
+            return results[self.counts[0]].assign_attrs(calibration=self.counts[0])
+        curve = one_family(stack(results, "calibration"), "calibration")
+        curve["calibration"].attrs["units"] = "words"
+        return curve
+
+
+def _same_regions(people: dict[str, xr.DataArray], settings: Settings) -> list[Any]:
+    """Each person's channels in the regions that everyone has."""
+    if settings.regions is None or isinstance(settings.regions, Spheres):
+        return [settings.regions] * len(people)
+    found = []
+    for name, data in people.items():
+        with naming(name):
+            found.append(resolve(settings.regions, data))
+    names = [name for name in found[0] if all(name in own for own in found)]
+    return [
+        {name: data.channel.values[own[name]] for name in names}
+        for own, data in zip(found, people.values(), strict=True)
+    ]

@@ -1,0 +1,130 @@
+"""Transfer through channels that people have in common."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from lexiscope.crossval.analysis import analyse, check_same_windows, pose, solve
+from lexiscope.crossval.design.rows import determines, firsts
+from lexiscope.crossval.settings import Settings
+from lexiscope.data.cells import Cells
+from lexiscope.data.channels import on_shared_channels
+from lexiscope.data.head import to_common_position
+from lexiscope.data.recording import channel_coords, column, keys_of, trial_columns, word_means
+from lexiscope.decoders.transfer.people import item_column, naming
+from lexiscope.engine.arrays import lazy
+from lexiscope.engine.scaling import moments
+
+
+class Shared:
+    """Each person's channels are z-scored, with no look at words or labels.
+
+    For features, the decoder learns from the other people's mean response to each word. For a
+    label, it learns from all their trials.
+    """
+
+    def __init__(
+        self, people: dict[str, xr.DataArray], target: Any, settings: Settings, head_position: bool
+    ) -> None:
+        self.target, self.settings, self.is_label = target, settings, isinstance(target, str)
+        recordings = on_shared_channels(list(people.values()))
+        first = recordings[0]
+        # Regions must be the same channels for everyone, wherever each head was.
+        self.people = {
+            name: data.assign_coords(channel_coords(first))
+            for name, data in zip(people, recordings, strict=True)
+        }
+        self.item = item_column(first, settings)
+        own = replace(settings, permutations=0, by_feature=False, confusion=False)
+        own = own if self.is_label or settings.item != "trial" else replace(own, item=None)
+        self.own_settings = own
+        for name, data in self.people.items():
+            with naming(name):
+                pose("decode", data, target, own)
+                check_same_windows(Cells(first, None, None), Cells(data, None, None), True)
+        moved = to_common_position(list(self.people.values())) if head_position else None
+        self.moved = moved is not None
+        self.common = dict(zip(people, moved or self.people.values(), strict=True))
+        self.scaling, self.rows = {}, {}
+        for name, data in self.common.items():
+            rows = data if self.is_label else word_means(data, self.item)
+            mean, gain = self.scaling[name] = moments(rows.values, axis=0)
+            self.rows[name] = rows.copy(deep=False, data=(rows.values - mean) * gain)
+
+    def own(self, name: str) -> xr.Dataset:
+        return solve(pose("decode", self.people[name], self.target, self.own_settings))
+
+    def test(self, name: str, sources: list[str], permutations: int) -> xr.Dataset:
+        data, (mean, gain) = self.common[name], self.scaling[name]
+        tested = (
+            self.rows[name]
+            if self.is_label
+            else data.copy(deep=False, data=(data.values - mean) * gain)
+        )
+        settings = replace(self.settings, permutations=permutations)
+        settings = settings if self._holds_words(data) else replace(settings, folds=None)
+        pooled = self._trials(sources) if self.is_label else self._means(sources)
+        with naming(name):
+            result = analyse("decode", pooled, self.target, settings, tested)
+        return result.assign_attrs(head_position="common" if self.moved else "as recorded")
+
+    def _holds_words(self, data: xr.DataArray) -> bool:
+        """If no words are held out, folds are for a person's own decoder only."""
+        if self.settings.item == "trial" or self.item not in data.coords:
+            return False
+        return not (
+            self.is_label and determines(column(data, self.target), keys_of(data, self.item))
+        )
+
+    def _columns(self, sources: list[str]) -> xr.Dataset:
+        """The sources' trial columns end to end, less those that say when a trial was."""
+        names = set.intersection(*(set(trial_columns(self.rows[name])) for name in sources)) - {
+            "run",
+            "onset",
+        }
+        joined = {
+            n: ("trial", np.concatenate([self.rows[name][n].values for name in sources]))
+            for n in sorted(names)
+        }
+        return xr.Dataset(coords=joined)
+
+    def _like(self, sources: list[str], values: np.ndarray, columns: xr.Dataset) -> xr.DataArray:
+        first = self.rows[sources[0]]
+        coords = {**first.coords.to_dataset().drop_dims("trial").coords, **columns.coords}
+        return xr.DataArray(values, coords, first.dims, attrs=first.attrs)
+
+    def _trials(self, sources: list[str]) -> xr.DataArray:
+        return self._like(
+            sources,
+            np.concatenate([self.rows[name].values for name in sources]),
+            self._columns(sources),
+        )
+
+    @lazy
+    def _everyone(self) -> tuple[np.ndarray, np.ndarray]:
+        """All people's words, and the sum of their responses to each."""
+        keys = np.unique(np.concatenate([rows["key"].values for rows in self.rows.values()]))
+        return keys, self._sum(keys, list(self.rows))
+
+    def _sum(self, keys: np.ndarray, names: list[str]) -> np.ndarray:
+        total = np.zeros((len(keys), *self.rows[names[0]].shape[1:]))
+        for rows in (self.rows[name] for name in names):
+            total[
+                slice(None) if len(rows) == len(keys) else np.searchsorted(keys, rows["key"])
+            ] += rows.values
+        return total
+
+    def _means(self, sources: list[str]) -> xr.DataArray:
+        (keys, total), columns = self._everyone, self._columns(sources)
+        rest = [name for name in self.rows if name not in sources]
+        total = (
+            total - self._sum(keys, rest) if len(rest) < len(sources) else self._sum(keys, sources)
+        )
+        known, counts = np.unique(columns["key"], return_counts=True)
+        means = total if len(known) == len(keys) else total[np.searchsorted(keys, known)]
+        means /= counts.reshape(-1, *[1] * (total.ndim - 1))
+        return self._like(
+            sources, means, columns.isel(trial=firsts(columns["key"].values)).drop_vars("key")
+        )

@@ -1,0 +1,214 @@
+"""Tests of a design, to run before its results are trusted."""
+
+import json
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import gammaln
+
+from lexiscope.crossval.analysis import pose, solve
+from lexiscope.crossval.design import Design
+from lexiscope.crossval.design.rows import codes, firsts
+from lexiscope.crossval.problem import Problem
+from lexiscope.crossval.settings import Settings, takes_settings
+from lexiscope.data.messages import listing
+from lexiscope.data.readers import as_trials
+from lexiscope.data.windows import Windows
+from lexiscope.engine.scaling import zscore
+from lexiscope.features.lexical import length_and_frequency
+from lexiscope.stats.tails import corrected_p
+
+SHUFFLES, RANDOM_TABLES, ALPHA = 200, 20, 0.05
+MOST_CELLS = 24
+"""Of many regions and windows, this many are enough to show a bias."""
+SAFE_HIGHPASS = 0.1
+"""Hz. A higher cut-off moves enough of a slow response in time for a decoder to find it."""
+
+Finding = tuple[str, bool | None, float, str]
+"""A check, whether it passed (None if it does not apply), its figure, and what that means."""
+
+
+@takes_settings
+def check(data: Any, target: Any, *, language: str = "en", **settings: Any) -> pd.DataFrame:
+    """Test a design for what would make a decoder's score mislead.
+
+    Returns a row per check, with its ``verdict`` ("ok", "look" or "not run"), a ``value`` and a
+    ``note``. Give the arguments that you mean to give ``decode``.
+
+    Parameters
+    ----------
+    language : str
+        Of the words, for their frequencies.
+    """
+    chosen, data = Settings.of(settings), as_trials(data)
+    extras: dict[str, Any] = dict.fromkeys(
+        ("by_feature", "patterns", "predictions", "confusion"), False
+    )
+    plain = replace(chosen, **extras, permutations=SHUFFLES, correction="max")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Some words have the same vector")
+        problem = pose("decode", data, target, plain)
+        findings = [
+            *_lexical(problem, language),
+            _duplicates(problem),
+            _smear(data),
+            _smallest_p(problem.design, chosen.permutations),
+            *_at_chance(_sampled(problem)),
+            _baseline(problem, data, target),
+        ]
+    verdicts = {True: "ok", False: "look", None: "not run"}
+    rows = [(name, verdicts[passed], value, note) for name, passed, value, note in findings]
+    return pd.DataFrame(rows, columns=["check", "verdict", "value", "note"]).set_index("check")
+
+
+def _sampled(problem: Problem) -> Problem:
+    cells, data = problem.cells, problem.design.train.rows.data
+    some = cells.channels[:: -(-len(cells.channels) // 4)]
+    fewer = type(cells)(
+        data, dict(zip(map(str, range(len(some))), some, strict=True)), problem.settings.windows
+    )
+    fewer.starts = fewer.starts[:: -(-len(fewer.starts) * len(some) // MOST_CELLS)]
+    return replace(problem, cells=fewer)
+
+
+def _at_chance(problem: Problem) -> Iterator[Finding]:
+    design, chance = problem.design, problem.design.chance
+
+    def finding(name: str, scores: np.ndarray) -> Finding:
+        means = np.nanmean(scores.reshape(len(scores), -1), axis=1)
+        bias = means.mean() - chance
+        # Variance explained is below 0 on noise; only more than that is a fault.
+        far = (bias if design.metric == "r2" else abs(bias)) > 0.005 + 4 * means.std() / len(
+            means
+        ) ** 0.5
+        advice = " The folds or the metric are biased: trust only the permutation test." * bool(far)
+        return (
+            name,
+            not far,
+            means.mean(),
+            f"The mean of {len(means)} runs; chance is {chance:.3g}.{advice}",
+        )
+
+    yield finding("shuffled words", solve(problem)["null"].values)
+    if design.vectors is None:
+        yield "random vectors", None, np.nan, "The target is a label."
+        return
+    rng, once = (
+        np.random.default_rng(problem.settings.seed),
+        replace(problem.settings, permutations=0),
+    )
+    tables = (rng.normal(size=design.y.shape)[design.vectors] for _ in range(RANDOM_TABLES))
+    scores = [
+        solve(replace(problem, design=design.with_features(t), settings=once)).score for t in tables
+    ]
+    yield finding("random vectors", np.array(scores))
+
+
+def _baseline(problem: Problem, data: xr.DataArray, target: Any) -> Finding:
+    name, before = (
+        "pre-stimulus baseline",
+        data["time"].values < -1e-9 if "time" in data.dims else np.zeros(0),
+    )
+    if not before.any():
+        return name, None, np.nan, "The recording has no samples before 0 s."
+    settings = replace(
+        problem.settings, windows=None if before.sum() > 1 else Windows(), regions=None
+    )
+    result = solve(pose("decode", data.isel(time=before), target, settings))
+    p = float(result.p_value.min())
+    advice = " Suspect the filter, the previous word, or the order of presentation." * (p <= ALPHA)
+    return (
+        name,
+        p > ALPHA,
+        float(result.score.max()),
+        f"The score before the word appears; p = {p:.3f}.{advice}",
+    )
+
+
+def _words(problem: Problem) -> np.ndarray | None:
+    rows, on = problem.design.train.rows, problem.settings.on or "word"
+    return rows.data[on].values[rows.first].astype(str) if on in rows.data.coords else None
+
+
+def _lexical(problem: Problem, language: str) -> Iterator[Finding]:
+    design, words = problem.design, _words(problem)
+    for name in ("length", "frequency"):
+        if words is None:
+            yield f"word {name}", None, np.nan, "The recording has no words."
+            continue
+        each = firsts(words)
+        own = design.train.rows.labels().get(name)
+        values = (
+            length_and_frequency(words[each], language=language)[name].to_numpy()
+            if own is None
+            else own[each]
+        )
+        if np.ptp(values) == 0:
+            yield f"word {name}", None, np.nan, f"All words have the same {name}, or none is known."
+            continue
+        y = zscore(pd.DataFrame(design.y[design.train.units]).groupby(words).mean().to_numpy())
+        orders = np.random.default_rng(0).permuted(np.tile(np.arange(len(y)), (1000, 1)), axis=1)
+        z = zscore(values.astype(float), axis=0)
+        r = np.abs(z @ y) / len(y)
+        p = corrected_p(r, np.abs(z[orders] @ y).max(axis=1) / len(y))
+        linked = design.names[np.argsort(-r)[: int((p <= ALPHA).sum())]]
+        note = (
+            f"{listing(linked, 5)} follow it. Add confounds={name!r}."
+            if len(linked)
+            else "None is significant."
+        )
+        yield (
+            f"word {name}",
+            not len(linked),
+            r.max(),
+            f"The largest correlation with a target. {note}",
+        )
+
+
+def _duplicates(problem: Problem) -> Finding:
+    name, design, words = "duplicate vectors", problem.design, _words(problem)
+    if design.vectors is None or words is None or "target" in design.notes:
+        return name, None, np.nan, "The target is a label."
+    groups = pd.Series(words).groupby(design.vectors[design.train.units]).unique()
+    twins = [" = ".join(group) for group in groups if len(group) > 1]
+    note = (
+        f"These cannot be told apart: {listing(twins, 5)}." if twins else "Every word has its own."
+    )
+    return name, not twins, len(twins), note
+
+
+def _smear(data: xr.DataArray) -> Finding:
+    """Half the length of MNE's default zero-phase filter, 3.3 s over its transition band."""
+    name, done = "filter smear", json.loads(data.attrs.get("processing", "{}"))
+    if "lowpass" not in done:
+        return name, None, np.nan, "The recording does not say how it was filtered."
+    low, high = done["lowpass"], done["highpass"]
+    reach = {f"{low:g} Hz low-pass": 1.65 / max(low / 4, 2)}
+    reach |= {f"{high:g} Hz high-pass": 1.65 / min(max(high / 4, 2), high)} if high else {}
+    spans = " and ".join(f"{seconds:.3g} s for the {kind}" for kind, seconds in reach.items())
+    safe = high <= SAFE_HIGHPASS * 1.001 and low >= 20
+    note = f"A zero-phase filter can move an effect either way by up to {spans}."
+    return name, safe, max(reach.values()), note + " Make no claim about onsets." * (not safe)
+
+
+def _smallest_p(design: Design, permutations: int) -> Finding:
+    """One over the number of different orders of the targets, or over those that are drawn."""
+    strata, kinds = (
+        codes(design.shuffles.strata),
+        np.unique(design.y, axis=0, return_inverse=True)[1],
+    )
+    sizes, alike = np.bincount(strata), np.bincount(codes(strata, kinds))
+    orders = (
+        np.log(sizes).sum()
+        if design.shuffles.circular
+        else gammaln(sizes + 1).sum() - gammaln(alike + 1).sum()
+    )
+    p = max(float(np.exp(-orders)), 1 / ((permutations or 1000) + 1))
+    allowed = f"about 10^{orders / np.log(10):.1f}"
+    note = f"With {permutations or 1000:,} permutations, of {allowed} that the design allows."
+    return "smallest p", p <= ALPHA / 5, p, note

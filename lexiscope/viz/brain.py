@@ -1,0 +1,143 @@
+"""Values per channel, drawn where the channels are."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
+from matplotlib.figure import Figure
+
+from lexiscope.data.channels import find_channels
+from lexiscope.data.geometry import grid_of, positions_of
+from lexiscope.data.readers import as_trials
+from lexiscope.data.recording import word_means
+from lexiscope.data.words import fold
+from lexiscope.engine.arrays import divide
+from lexiscope.viz.panels import PLAIN_TEXT, Scale
+
+VIEWS = {"from the side": (1, 2), "from behind": (0, 2), "from above": (0, 1)}
+
+
+def views_of(values: xr.DataArray) -> int:
+    """How many panels a map takes."""
+    return 3 if np.isfinite(positions_of(values)).all() and "layout" not in values.attrs else 1
+
+
+def draw_map(axes: list[Any], values: xr.DataArray, scale: Scale) -> Any:
+    """Values (channel,). Seen through the brain, the one that is furthest from chance shows."""
+    values = values.dropna("channel")
+    values = values[np.argsort(np.abs(values.values - scale.chance), kind="stable")]
+    position = positions_of(values)
+    style: dict[str, Any] = {"cmap": "RdBu_r", "norm": CenteredNorm(scale.chance, scale.reach)}
+    if not np.isfinite(position).all():
+        values = values.sortby("channel")
+        axes[0].set(xlabel="channel", ylabel=scale.label)
+        return axes[0].scatter(range(len(values)), values, 8, values, **style)
+    if len(axes) == 1:
+        axes[0].set(aspect="equal", xticks=[], yticks=[], xlabel="from above, nose up")
+        return axes[0].scatter(
+            *_flattened(position), 90, values, edgecolors="0.6", linewidths=0.3, **style
+        )
+    for ax, (name, shown) in zip(axes, VIEWS.items(), strict=True):
+        ax.set(
+            aspect="equal",
+            facecolor="0.85",
+            xlabel=f"{'xyz'[shown[0]]} (mm), {name}",
+            ylabel=f"{'xyz'[shown[1]]} (mm)",
+        )
+        if "grid" in values.attrs:
+            image = _voxels(ax, values, position[:, shown], shown, style)
+        else:
+            image = ax.scatter(
+                *position[:, shown].T,
+                np.clip(2e4 / len(values), 2, 60),
+                values,
+                rasterized=True,
+                **style,
+            )
+    return image
+
+
+def _flattened(position: np.ndarray) -> np.ndarray:
+    """Sensors by their angle from the top of the head."""
+    flat = np.linalg.norm(position[:, :2], axis=1)
+    return divide(position[:, :2].T, flat) * np.arctan2(flat, position[:, 2])
+
+
+def _voxels(
+    ax: Axes, values: xr.DataArray, flat: np.ndarray, shown: tuple[int, int], style: Any
+) -> Any:
+    size = np.abs(grid_of(values)[0][shown, :3]).max(axis=1)
+    pixels = ((flat - flat.min(axis=0)) / size).round().astype(int)
+    picture = np.full(pixels.max(axis=0) + 1, np.nan)
+    picture[*pixels.T] = values
+    x, y = (
+        low + step * (np.arange(count + 1) - 0.5)
+        for low, step, count in zip(flat.min(axis=0), size, picture.shape, strict=True)
+    )
+    return ax.pcolormesh(x, y, picture.T, rasterized=True, **style)
+
+
+def plot_prediction(
+    encoder: Any,
+    word: str,
+    observed: Any = None,
+    *,
+    features: Any = None,
+    time: float | None = None,
+) -> Figure:
+    """Draw the response that an ``Encoder`` predicts for a word, and the observed one below it.
+
+    Both are less the training words' mean, in units of each channel's spread over those words.
+
+    Parameters
+    ----------
+    observed : recording
+        One that has the word.
+    features : DataFrame
+        The word's features, if the model's own table lacks it.
+    time : float
+        For M/EEG, the second to show. By default, where the prediction is largest.
+    """
+    model, predicted = encoder.dataset, encoder.predict(word, features)
+    shown = {"predicted": predicted}
+    if observed is not None:
+        means = word_means(as_trials(observed), model.attrs["on"])
+        found = find_channels(model, means)
+        if (
+            fold(word) not in means["key"]
+            or (found < 0).any()
+            or means.shape[2:] != predicted.shape[1:]
+        ):
+            raise ValueError(
+                f"The recording needs the word {word!r}, and the model's channels and times."
+            )
+        shown["observed"] = predicted.copy(data=means.values[means["key"] == fold(word)][0, found])
+    shown = {
+        name: each.copy(data=divide(each.values - model["mean"].values, model["spread"].values))
+        for name, each in shown.items()
+    }
+    title = f"{word!r}, {'a training word' if encoder.was_trained_on(word) else 'an unseen word'}"
+    if "time" in predicted.dims:
+        time = float((shown["predicted"] ** 2).sum("channel").idxmax()) if time is None else time
+        shown = {name: each.sel(time=time, method="nearest") for name, each in shown.items()}
+        title += f", at {time:g} s"
+    with plt.rc_context(PLAIN_TEXT):
+        count = views_of(predicted)
+        figure, grid = plt.subplots(
+            len(shown),
+            count,
+            squeeze=False,
+            figsize=(3.4 * count + 1.6, 3.2 * len(shown)),
+            layout="constrained",
+        )
+        for axes, (name, values) in zip(grid, shown.items(), strict=True):
+            image = draw_map(
+                list(axes), values, scale := Scale.around(0.0, values, "standard deviations")
+            )
+            axes[count // 2].set_title(name)
+            figure.colorbar(image, ax=list(axes), label=scale.label)
+        figure.suptitle(title + " (simulated)" * (model.attrs.get("source") == "simulated"))
+    return figure

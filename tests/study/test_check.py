@@ -1,0 +1,54 @@
+"""Each check of a design passes on a sound one, and fails on the fault that it is for."""
+
+import numpy as np
+import pytest
+
+import lexiscope as lx
+from tests.simulated import epochs, labelled, study
+
+WORDS = ["cat", "hammer", "apartment", "bee", "igloo", "telephone", "corn", "dog"]
+WORDS += ["chisel", "house", "eye", "celery", "arch", "train", "fly", "pliers"]
+
+
+def design(tmin=-0.02):
+    data, features = study(16, signal=1, times=4, seed=1)
+    return epochs(data.assign_coords(word=("trial", WORDS)), tmin=tmin), features.set_axis(WORDS)
+
+
+def flagged(*arguments, **options):
+    table = lx.check(*arguments, **options)
+    return set(table.index[table["verdict"] == "look"])
+
+
+def test_a_sound_design_passes_all():
+    table = lx.check(*design(), windows=lx.Windows())
+    assert len(table) == 8 and set(table["verdict"]) == {"ok"}
+
+
+def test_each_fault_is_flagged():
+    data, features = design()
+    assert flagged(*design(tmin=-0.04)) == {"pre-stimulus baseline"}
+    assert flagged(data, features.assign(f0=features.index.str.len())) >= {"word length"}
+    assert flagged(
+        data, features.assign(f0=lx.features.length_and_frequency(WORDS)["frequency"])
+    ) >= {"word frequency"}
+    assert flagged(data, features, permutations=10) == {"smallest p"}
+    assert "filter smear" in flagged(data.copy().filter(1, None, verbose="error"), features)
+    features.loc["cat"] = features.loc["dog"]
+    assert "'cat = dog'" in lx.check(data, features).loc["duplicate vectors", "note"]
+
+
+def test_a_biased_procedure_is_flagged(monkeypatch):
+    monkeypatch.setattr("lexiscope.engine.metrics.wins", lambda margin: (np.sign(margin) + 1.4) / 2)
+    assert flagged(*design()) == {"shuffled words", "random vectors"}
+
+
+def test_few_blocks_limit_the_smallest_p():
+    data = labelled(60, run=np.arange(60) // 10).assign_coords(
+        label=("trial", np.arange(60) // 10 % 2)
+    )
+    table = lx.check(data, "label")
+    assert table.loc["smallest p", "verdict"] == "look" and table.loc[
+        "smallest p", "value"
+    ] == pytest.approx(1 / 20)
+    assert table.loc["random vectors", "verdict"] == "not run"
