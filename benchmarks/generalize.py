@@ -94,12 +94,21 @@ def wide():
     )
 
 
+class _ByRow(RidgeCV):
+    """MNE takes one target per trial, so that is the number of a row of ``table``."""
+
+    def __init__(self, table):
+        super().__init__(GRID)
+        self.table = table
+
+    def fit(self, x, rows):
+        return super().fit(x, self.table[rows])
+
+
 def _phrase_fold(x, y, trained, pair):
     """MNE's ``predict`` with array scoring: whether a pair is right, at each two times."""
     train = np.delete(np.arange(len(x)), pair)
-    estimator = GeneralizingEstimator(RidgeCV(GRID), verbose=False).fit(
-        x[train][..., trained], y[train]
-    )
+    estimator = GeneralizingEstimator(_ByRow(y), verbose=False).fit(x[train][..., trained], train)
     predicted = estimator.predict(x[pair])
     return (predicted[0] - predicted[1]) @ (y[pair[0]] - y[pair[1]]) > 0
 

@@ -89,7 +89,7 @@ def phrases(recording: tuple[str, ...], **options: Any) -> None:
 @click.option(
     "--space",
     type=click.Choice(["shared", "ridge", "procrustes", "shared-response"]),
-    help="[default: shared if the channels match, else ridge]",
+    help="[default: shared if the channels match, else procrustes]",
 )
 @click.option(
     "--calibration", type=int, multiple=True, help="Words for the alignment; repeat it for a curve."

@@ -58,9 +58,12 @@ def describe(
         "processing": json.dumps(describe_processing(info, picks, sample, baseline)),
         "left_out": "\n".join(sorted(set(info.ch_names) - set(names))),
     }
-    if (info["description"] or "").startswith("simulated"):
-        attrs["source"] = "simulated"
-    return coords, attrs
+    return coords, attrs | origin_of(info)
+
+
+def origin_of(info: mne.Info) -> dict[str, str]:
+    """Simulated data say so, also after a trip through MNE."""
+    return {"source": "simulated"} if (info["description"] or "").startswith("simulated") else {}
 
 
 def rebuild_info(attrs: Mapping[str, Any], names: Sequence[str], rate: float) -> mne.Info:

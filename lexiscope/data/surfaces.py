@@ -53,7 +53,7 @@ def load_meshes(source: Any) -> dict[str, Mesh]:
         return {part: _of_space(space) for part, space in zip(parts, source, strict=False)}
     from nilearn.surface import load_surf_mesh
 
-    given = getattr(source, "parts", source)
+    given = source if isinstance(source, Path) else getattr(source, "parts", source)
     if not isinstance(given, Mapping):
         paths = expand(given)
         paths += other_hemisphere(paths[0]) if len(paths) == 1 else []

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import KFold
 
 import lexiscope as lx
 from lexiscope.engine import alignment
@@ -84,7 +85,7 @@ def test_alignment_is_high_with_a_shared_code_and_at_chance_with_none(space):
 
 def test_people_whose_channels_differ_are_aligned_by_default():
     result = lx.transfer(people((40, 50, 60)), FEATURES)
-    assert result.attrs["space"] == "ridge" and result.score.min() > 0.85
+    assert result.attrs["space"] == "procrustes" and result.score.min() > 0.85
 
 
 @pytest.mark.parametrize("space", ALIGNMENTS)
@@ -216,15 +217,26 @@ def test_bad_requests_are_named(options, message):
         lx.transfer(**{"people": people(), "target": FEATURES} | options)
 
 
+def test_twenty_real_people_share_their_electrodes(real):
+    arrays, words = np.load(real("german/word_means.npz")), pd.read_csv(real("german/words.csv"))
+    about = {"word": words["word"], "category": words["category"], "channels": arrays["channels"]}
+    group = {f"s{k}": lx.recording(scalp, **about) for k, scalp in enumerate(arrays["scalp"])}
+    result = lx.transfer(
+        group, "category", metric="2v2", folds=KFold(5, shuffle=True, random_state=0)
+    )
+    assert result.attrs["space"] == "shared" and result.score.size == result.own_score.size == 20
+    assert 0.48 < result.score.mean() < 0.56
+
+
 def test_nine_real_people_are_aligned_through_the_command_line(real, run, tmp_path):
-    paths = [real(f"nouns/P{k}.txt") for k in range(1, 10)]
+    paths, questions = [real(f"nouns/P{k}.txt") for k in range(1, 10)], real("nouns/questions.csv")
     run(
         "transfer",
         *paths,
         "--features",
-        real("nouns/questions.csv"),
+        questions,
         "--space",
-        "ridge",
+        "procrustes",
         "-o",
         tmp_path / "r.nc",
     )

@@ -14,7 +14,7 @@ from lexiscope.data.readers.request import Request
 from lexiscope.data.readers.sources import projected
 from lexiscope.data.readers.trials import trial_table, trial_values
 from lexiscope.data.recording import recording
-from lexiscope.data.sensors import describe, good_channels
+from lexiscope.data.sensors import describe, good_channels, origin_of
 from lexiscope.data.tables import word_column
 
 
@@ -44,7 +44,7 @@ def labelled(epochs: mne.BaseEpochs, request: Request, columns: dict[str, Any]) 
     if request.rate is not None:
         epochs = epochs.copy().resample(request.rate, verbose="error")
     if request.inverse is not None:
-        return projected(epochs, request, columns)
+        return projected(epochs, request, columns).assign_attrs(origin_of(epochs.info))
     picks = good_channels(epochs.info)
     array = epochs.get_data(picks=picks)
     coords, attrs = describe(epochs.info, picks, array[0], epochs.baseline)

@@ -1,6 +1,7 @@
 """fMRI: volumes and surfaces, as the images of trials or as runs."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -88,10 +89,12 @@ def _mask_on(image: Any, mask: Any) -> np.ndarray:
     mask = nibabel.squeeze_image(_opened(mask))
     inside = np.nan_to_num(np.asanyarray(mask.dataobj)) != 0
     if inside.shape != image.shape[:3] or not np.allclose(mask.affine, image.affine, atol=1e-3):
-        from nilearn.image import resample_img
+        from nilearn.image.resampling import BoundingBoxError, resample_img
 
         binary = nibabel.Nifti1Image(inside.astype(np.uint8), mask.affine)
-        inside = resample_img(binary, image.affine, image.shape[:3], "nearest").get_fdata() > 0
+        inside = np.zeros(0, dtype=bool)
+        with suppress(BoundingBoxError):
+            inside = resample_img(binary, image.affine, image.shape[:3], "nearest").get_fdata() > 0
     if not inside.any():
         raise ValueError("The mask covers no voxel of the images. Are both in the same space?")
     return inside

@@ -63,9 +63,9 @@ def read_words(
         raise ValueError("The events hold no words. Name their column with word=.")
     if (untimed := spoken & ~np.isfinite(times["onset"].to_numpy())).any():
         raise ValueError(f"These words have no onset: {listing(words[untimed])}.")
-    others = table[[name for name in table if fold(name) not in ("", "word", "onset", "offset")]]
+    others = table.loc[spoken, [n for n in table if fold(n) not in ("", "word", "onset", "offset")]]
     others = others if isinstance(source, pd.DataFrame) and trials is None else typed(others)
-    timed = pd.concat([words.rename("word"), times, others], axis=1)[spoken]
+    timed = pd.concat([words[spoken].rename("word"), times[spoken], others], axis=1)
     order = [name for name in (find_column(timed.columns, "run"), "onset") if name is not None]
     return _one_per_word(timed, [*order, "word"]).sort_values(
         order, kind="stable", ignore_index=True

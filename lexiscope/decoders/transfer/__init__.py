@@ -49,7 +49,7 @@ def transfer(
     space : "shared", "ridge", "procrustes" or "shared-response"
         "shared" matches channels by name, or voxels by position. The others align any channels by
         their responses to calibration words. By default "shared" if the channels match, and
-        otherwise "ridge".
+        otherwise "procrustes".
     calibration : int, or several
         How many of each fold's training words are for the alignment; the rest train the decoder.
         By default half. Several numbers add a ``calibration`` dimension.
@@ -68,7 +68,7 @@ def transfer(
     )
     target = target if is_label or (isinstance(target, str) and "." not in target) else read(target)
     space = space or (
-        "shared" if calibration is None and _alike(list(recordings.values())) else "ridge"
+        "shared" if calibration is None and _alike(list(recordings.values())) else "procrustes"
     )
     check_option("space", space, ("shared", *ALIGNMENTS))
     quiet = replace(chosen, compute=replace(chosen.compute, progress=False))

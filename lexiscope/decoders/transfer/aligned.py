@@ -83,19 +83,18 @@ class _AlignedFitter(DecodingFitter):
         super().__init__(*usual)
         self.person, self.sources, self.method, self.count = person, sources, method, count
         self.word = np.argsort(person.order)
-        # Calibration words are drawn at random, and evenly from any classes.
-        luck = pd.Series(
-            np.random.default_rng(self.settings.seed).permutation(len(self.word))[self.word]
-        )
-        classes = (
-            0 * self.word
-            if self.design.classes is None
-            else winners(self.y[self.design.train.units])
-        )
-        self.turn = np.lexsort([luck, luck.groupby(classes).rank(pct=True)])
+
+    def _calibration(self, fold: Fold) -> np.ndarray:
+        """Rows drawn at random, evenly from any classes, and anew for each fold."""
+        rng = np.random.default_rng([self.settings.seed, *np.sort(self.word[fold.test])])
+        luck = pd.Series(rng.permutation(len(self.word))[self.word][fold.train])
+        y = self.y[self.design.train.units[fold.train]]
+        classes = np.zeros(len(y)) if self.design.classes is None else winners(y)
+        turn = np.lexsort([luck, luck.groupby(classes).rank(pct=True)])
+        return np.flatnonzero(fold.train)[turn[: self.count]]
 
     def bind(self, fold: Fold) -> Fit:
-        rows, train = self.turn[fold.train[self.turn]][: self.count], fold.train.copy()
+        rows, train = self._calibration(fold), fold.train.copy()
         train[rows] = False
         frame = FoldFrame(self.design, fold._replace(train=train))
         return self.bind_inputs(frame, *self._aligned(frame, np.sort(self.word[rows])))
