@@ -1,1 +1,1 @@
-"""lexiscope against its peers, on simulated data. Run ``make benchmark`` on an idle machine."""
+"""lexiscope against its peers, and its error rates. Run ``make benchmark`` on an idle machine."""

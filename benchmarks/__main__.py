@@ -1,6 +1,7 @@
 """``python -m benchmarks [NAME ...]`` prints a table with the rows of every job that matches.
 
-To add a row, write a function with ``@job`` in any module of this folder.
+To add a row, write a function with ``@job`` in any module of this folder. A module with other
+columns names them in its own ``HEADER``.
 """
 
 import importlib
@@ -20,9 +21,11 @@ def main(arguments):
         for row in JOBS[arguments[1]]():
             print(row, flush=True)
         return
-    print(HEADER, flush=True)
-    for name in JOBS:
+    shown = None
+    for name, function in JOBS.items():
         if not arguments or any(part in name for part in arguments):
+            if (header := getattr(sys.modules[function.__module__], "HEADER", HEADER)) != shown:
+                print(f"\n{(shown := header)}", flush=True)
             # A process per job, so that the peak memory is that job's own.
             subprocess.run([sys.executable, "-m", "benchmarks", "--one", name], check=True)
 

@@ -39,7 +39,7 @@ def _refit(repeats, x, pairs):
 def mitchell():
     means, table = word_study(60, 21_764, 1, 25, strength=0)
     rng, x = np.random.default_rng(1), table.values
-    code = x @ rng.normal(size=(25, 21_764)) * 0.02 * rng.gamma(0.3, size=21_764)
+    code = x @ rng.normal(size=(25, 21_764)) * 0.005 * rng.gamma(0.3, size=21_764)
     repeats = code + 0.2e13 * means.values[..., 0] + rng.normal(size=(6, 60, 21_764))
     data = lx.recording(repeats.reshape(360, -1), word=np.tile(table.index, 6))
     encode = partial(lx.encode, data, table, **lx.preset("mitchell"), compute=QUIET)

@@ -28,7 +28,7 @@ def clusters():
         ours = timed(partial(lx.stats.sign_flip, scores, name, permutations=1000))
         warm_up()
         test = partial(
-            mne.stats.permutation_cluster_1samp_test, n_jobs=CORES, seed=0, verbose="error"
+            mne.stats.permutation_cluster_1samp_test, n_jobs=CORES, rng=0, verbose="error"
         )
         peer = timed(partial(test, values, threshold, 1000, buffer_size=None))
         statistic, cells, p, _ = peer.value

@@ -1,5 +1,6 @@
 """Searchlights against nilearn's."""
 
+import warnings
 from functools import partial
 
 import nibabel
@@ -54,6 +55,7 @@ def labels():
     searchlight = SearchLight(
         mask, radius=6.1, estimator=model, cv=KFold(5), scoring="roc_auc", n_jobs=CORES
     )
+    warnings.filterwarnings("ignore", "Use a custom estimator")
     peer = timed(partial(searchlight.fit, image, y))
     same = largest_difference(ours.value.get_fdata()[inside], peer.value.scores_[inside])
     yield Row(

@@ -8,7 +8,7 @@ import xarray as xr
 from scipy.stats import t as student
 from threadpoolctl import threadpool_limits
 
-from lexiscope.engine.arrays import batches, divide
+from lexiscope.engine.arrays import divide
 from lexiscope.stats.null import CORRECTIONS, NullReducer, Test
 from lexiscope.stats.stacking import Group, chance_of, group_result, people_of, stack
 from lexiscope.stats.tails import tail_name
@@ -24,11 +24,9 @@ def _signs(people: int, permutations: int, seed: int) -> np.ndarray:
 def _t(signs: np.ndarray, unit: np.ndarray) -> np.ndarray:
     """One-sample t under each pattern of signs. Flips leave the sum of squares as it is."""
     r = signs @ unit
-    rest = r * r
-    rest *= -1
-    rest += 1 + 1e-15
-    r /= np.sqrt(np.abs(rest, out=rest), out=rest)
-    r *= np.sqrt(len(unit) - 1)
+    rest = np.subtract(1 + 1e-12, r * r)
+    rest /= len(unit) - 1
+    r /= np.sqrt(rest, out=rest)
     return r
 
 
@@ -83,8 +81,7 @@ def sign_flip(
     result["t"] = result.score.dims, _t(np.ones(people), unit).reshape(result.score.shape)
     reducer = NullReducer(result["t"].assign_attrs(stacked.attrs), test, scale=1.0)
     with threadpool_limits(1, user_api="blas"):  # idle BLAS threads would spin beside the reducer's
-        for part in batches(len(signs), 2**21 / unit.shape[1]):
-            reducer.add(_t(signs[part], unit))
+        reducer.take(lambda part: _t(signs[part], unit), len(signs))
     return result.assign(reducer.variables())
 
 

@@ -1,6 +1,6 @@
 """Corrected p-values, from a null that arrives in batches and need not be kept."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import xarray as xr
 from scipy.stats import false_discovery_control, norm
 
 from lexiscope.data.messages import check_option
+from lexiscope.engine.arrays import batches
 from lexiscope.stats import clusters
 from lexiscope.stats.neighbours import Neighbours
 from lexiscope.stats.tails import TIE, corrected_p, extremity, p_value
@@ -24,6 +25,8 @@ CORRECTIONS = {
 """Each correction, with the null hypothesis that its p-values test."""
 LARGEST_NULL = 10**9
 """Bytes. A larger null is not kept whole."""
+IN_CACHE = 2**17
+"""Values of the null that a core works on at a time."""
 PILOT = 20
 """Permutations that set the scale of scores, for cluster thresholds and TFCE."""
 
@@ -90,31 +93,52 @@ class NullReducer:
         if self.null is not None:
             self.null[self.seen : self.seen + len(batch)] = batch
         self.seen += len(batch)
-        least = extremity(self.distance, self.test.tail) - TIE
-        for scores in batch:
-            self.reached += ~(extremity(scores - self.test.chance, self.test.tail) < least)
         self.waiting += list(batch)
         if self.scale is not None or len(self.waiting) >= PILOT:
             self._reduce()
 
     def _reduce(self) -> None:
-        if self.scale is None:
-            pilot = np.array(self.waiting[:PILOT]) - self.test.chance
-            self.scale = float(np.sqrt(np.nanmean(pilot**2))) or 1.0
         maps, self.waiting = self.waiting, []
-        cores = (
-            joblib.effective_n_jobs(self.n_jobs)
-            if self.neighbourly and self.score.size > 5000
-            else 1
+        if self.scale is None:
+            pilot = np.array(maps[:PILOT]) - self.test.chance
+            self.scale = float(np.sqrt(np.nanmean(pilot**2))) or 1.0
+        self.take(lambda part: np.array(maps[part]) - self.test.chance, len(maps))
+
+    def take(self, make: Callable[[slice], np.ndarray], count: int) -> None:
+        """Reduce ``count`` permutations on all cores; ``make`` gives some, as distances from chance."""
+        parts, cores = (
+            batches(count, IN_CACHE / self.score.size),
+            joblib.effective_n_jobs(self.n_jobs),
         )
-        shares = [maps[len(maps) * k // cores : len(maps) * (k + 1) // cores] for k in range(cores)]
-        for maxima in joblib.Parallel(cores, backend="threading")(
-            map(joblib.delayed(self._maxima), shares)
+        least, tail = extremity(self.distance, self.test.tail) - TIE, self.test.tail
+
+        def reduce(share: slice) -> tuple[np.ndarray, list[float]]:
+            below, maxima = np.zeros(self.score.size, dtype=np.int32), []
+            for distances in map(make, parts[share]):
+                extremes = extremity(distances, tail)
+                below += (extremes < least).sum(axis=0, dtype=np.int32)
+                maxima += list(
+                    map(self._largest, distances)
+                    if self.neighbourly
+                    else np.fmax.reduce(extremes, axis=1)
+                )
+            return below, maxima
+
+        shares = batches(len(parts), -(-len(parts) // cores))
+        for below, maxima in joblib.Parallel(len(shares) or 1, "threading")(
+            map(joblib.delayed(reduce), shares)
         ):
+            self.reached += len(maxima) - below
             self.maxima += maxima
 
-    def _maxima(self, maps: list[np.ndarray]) -> list[float]:
-        return [np.fmax.reduce(self._statistic(scores - self.test.chance)) for scores in maps]
+    def _largest(self, distance: np.ndarray) -> float:
+        assert self.neighbours is not None and self.scale is not None
+        if self.test.correction == "tfce":
+            return float(self._statistic(distance).max())
+        cells, labels = clusters.clusters_of(
+            distance, self.neighbours, self.test.tail, self.threshold * self.scale
+        )
+        return float(np.bincount(labels, np.abs(distance[cells]), 1).max() / self.scale)
 
     def _statistic(self, distance: np.ndarray) -> np.ndarray:
         if self.neighbours is None:
@@ -126,7 +150,7 @@ class NullReducer:
         """What a result holds of the test."""
         self._reduce()
         maxima, found = np.array(self.maxima), {}
-        found["p_uncorrected"] = p_value(self.distance, self.reached, self.seen)
+        found["p_uncorrected"] = p_value(self.distance, self.reached, len(maxima))
         if self.test.correction.startswith("fdr"):
             found["p_value"] = false_discovery(found["p_uncorrected"], self.test.correction)
         else:

@@ -259,3 +259,10 @@ def test_haxby_runs_1_to_6_read_runs_7_to_12_in_a_new_process(real, run, tmp_pat
     )
     readings = pd.read_csv(out)
     assert len(readings) == 48 and (readings["predicted"] == readings["trial_type"]).mean() > 0.35
+
+
+def test_single_precision_survives_large_offsets(monkeypatch):
+    sensor, raw = fitted(baseline=(-0.1, 0)), raw_of(seed=1).apply_function(lambda x: x + 0.05)
+    exact = sensor.apply(raw)
+    monkeypatch.setattr("lexiscope.engine.filtering.SINGLE_FROM", 0)
+    assert 0 < np.abs(sensor.apply(raw) - exact).max() < 1e-5

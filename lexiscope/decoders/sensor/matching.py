@@ -44,11 +44,8 @@ class Match:
                 f"bad: {listing(sensor.channel.values[missing])}. "
                 "Interpolate them, or calibrate the sensor."
             )
-        self.weights, self.places, self.level = (
-            weights[:, needed],
-            found[needed],
-            sensor["level"].values[needed],
-        )
+        self.weights = weights if needed.all() else weights.compress(needed, axis=1)
+        self.places, self.level = found[needed], sensor["level"].values[needed]
         for name in {"ch_type", "ch_unit"} & set(sensor.coords) & set(layout.coords):
             own, other = sensor[name].values[needed], layout[name].values[self.places]
             if (differ := own != other).any():

@@ -13,7 +13,7 @@ from lexiscope.decoders.sensor.matching import Match
 from lexiscope.decoders.sensor.readout import labelled
 from lexiscope.engine.filtering import Filter
 
-PIECE = 2**22
+PIECE = 2**21
 """Values of a recording that a core holds at a time."""
 
 
@@ -85,17 +85,20 @@ class Stream:
         self.rows, weights = layout.rows[self.match.places], self.match.weights
         # Many features of few words span few directions, and only those need to be filtered.
         flat = weights.reshape(len(weights), -1)
-        sizes = np.linalg.norm(flat, axis=1, keepdims=True).clip(1e-300)
-        values, vectors = np.linalg.eigh((flat / sizes) @ (flat / sizes).T)
+        gram = flat @ flat.T
+        sizes = np.sqrt(np.diag(gram).clip(1e-300))[:, None]
+        values, vectors = np.linalg.eigh(gram / sizes / sizes.T)
         vectors = vectors[:, values >= 1e-13 * values[-1]]
         kernel, self.mixing = np.tensordot(vectors / sizes, weights, (0, 0)), (vectors * sizes).T
         self.first_lag = 0
         if "time" in sensor.dims:
             lags = self.match.lags(layout.period)
-            kernel, self.first_lag = (
-                kernel @ self.match.in_time(lags * layout.period, layout.period),
+            mapping, self.first_lag = (
+                self.match.in_time(lags * layout.period, layout.period),
                 int(lags[0]),
             )
+            if not np.allclose(mapping, np.eye(*mapping.shape), atol=1e-12):
+                kernel = np.tensordot(kernel, mapping, 1)
         self.filter = Filter(kernel)
         self.step = max(round((step or sensor.attrs.get("period", 0)) / layout.period), 1)
         # Readings are for onsets at whole steps from the first sample.
