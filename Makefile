@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/lexiscope demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -1,5 +1,7 @@
 """Scores on public data. Each is the mean over people, with its standard error."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
