@@ -52,6 +52,7 @@ def german():
     if not folder.is_dir():
         yield "| EEG | not run: the data folder has no `german` | | |"
         return
+    warnings.filterwarnings("ignore", "Some words have the same vector")
     arrays, words = (
         np.load(folder / "word_means.npz"),
         pd.read_csv(folder / "words.csv", index_col="word"),

@@ -28,6 +28,15 @@ def real():
     return path
 
 
+@pytest.fixture(scope="session")
+def parser():
+    """spaCy's small English pipeline."""
+    import spacy
+
+    name = "en_core_web_sm"
+    return spacy.load(name) if spacy.util.is_package(name) else missing(name)
+
+
 @pytest.fixture(autouse=True)
 def _close_figures():
     yield

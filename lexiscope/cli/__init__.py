@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import lexiscope as lx
-from lexiscope.cli import decoding, encoding, examples, features, files, sensor, statistics
+from lexiscope.cli import decoding, encoding, examples, features, files, sensor, statistics, story
 
 
 class _Commands(click.Group):
@@ -30,7 +30,14 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         *(decoding.decode, decoding.generalize, decoding.phrases, decoding.transfer),
-        *(encoding.encode, encoding.predict, encoding.rsa, features.features, sensor.sensor),
+        *(
+            encoding.encode,
+            encoding.predict,
+            encoding.rsa,
+            story.story,
+            features.features,
+            sensor.sensor,
+        ),
         *(statistics.stats, statistics.check, files.read, files.brain_map),
         *(examples.demo, examples.fetch),
     ],

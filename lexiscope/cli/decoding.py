@@ -1,7 +1,6 @@
 """Commands that read words from the brain."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
@@ -110,32 +109,9 @@ def transfer(people: tuple[str, ...], **options: Any) -> None:
     lexiscope transfer sub-*-epo.fif --features questions.csv --width 0.1
     lexiscope transfer 01=bids 02=bids 03=bids --subject {person} --features questions.csv
     """
-    paths = _named(people)
+    paths = shared.named(people)
     write, target = output.writer(options, list(paths.values())), target_of(options)
     arguments, counts = reading.arguments_of(options, target), options.pop("calibration")
-    recordings = {
-        name: lx.read(
-            path,
-            **{
-                k: v.replace("{person}", name) if isinstance(v, str) else v
-                for k, v in arguments.items()
-            },
-        )
-        for name, path in paths.items()
-    }
+    recordings = reading.people(paths, arguments)
     calibration = counts[0] if len(counts) == 1 else list(counts) or None
     write(lx.transfer(recordings, target, calibration=calibration, **settings_of(options)))
-
-
-def _named(people: tuple[str, ...]) -> dict[str, str]:
-    pairs = [
-        each.split("=", 1) if "=" in each and not Path(each).exists() else ["", each]
-        for each in people
-    ]
-    names = [
-        name or own
-        for (name, _), own in zip(pairs, shared.names_of([path for _, path in pairs]), strict=True)
-    ]
-    if len(set(names)) < len(names):
-        raise click.UsageError("Two people have the same name. Give each as NAME=RECORDING.")
-    return {name: path for name, (_, path) in zip(names, pairs, strict=True)}

@@ -105,7 +105,11 @@ ceiling = bundle(
 def take(options: Options, *names: str) -> Options:
     """Remove the named options, and return those that were given."""
     taken = {name: options.pop(name, None) for name in names}
-    return {name: value for name, value in taken.items() if value is not None and value != ()}
+    return {
+        name: value
+        for name, value in taken.items()
+        if value is not None and not (isinstance(value, tuple) and not value)
+    }
 
 
 def target_of(options: Options) -> Any:
@@ -161,3 +165,16 @@ def names_of(paths: Sequence[Any]) -> list[str]:
     stems = [Path(path).name.split(".")[0].removesuffix("-epo") for path in paths]
     distinct = (names for names in (subjects, stems) if len(set(names) - {""}) == len(paths))
     return next(distinct, [str(path) for path in paths])
+
+
+def named(people: Sequence[str]) -> dict[str, str]:
+    """Each person's path by name, from PATH or NAME=PATH."""
+    pairs = [
+        each.split("=", 1) if "=" in each and not Path(each).exists() else ["", each]
+        for each in people
+    ]
+    given, paths = zip(*pairs, strict=True)
+    names = [name or own for name, own in zip(given, names_of(paths), strict=True)]
+    if len(set(names)) < len(names):
+        raise click.UsageError("Two people have the same name. Give each as NAME=RECORDING.")
+    return dict(zip(names, paths, strict=True))

@@ -44,10 +44,12 @@ def destinations(options: Options, *inputs: Any) -> dict[str, Path]:
     return paths
 
 
-def writer(options: Options, *inputs: Any) -> Callable[[Any], None]:
+def writer(options: Options, *inputs: Any, per_channel: bool = False) -> Callable[[Any], None]:
     """Check the output paths, and return what saves and prints a result."""
-    per_channel = ("radius", "patterns", "by_channel")
-    if options.get("map") and "radius" in options and not any(map(options.get, per_channel)):
+    per_channel |= "radius" not in options or any(
+        map(options.get, ("radius", "patterns", "by_channel"))
+    )
+    if options.get("map") and not per_channel:
         raise click.UsageError(
             "--map needs values per channel: --radius, --patterns or --by-channel."
         )

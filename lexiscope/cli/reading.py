@@ -64,3 +64,17 @@ def arguments_of(options: Options, features: Any = None) -> Options:
 def read(paths: tuple[str, ...], options: Options, features: Any = None) -> Any:
     """The recording that the paths and the reading options describe."""
     return lx.read(paths, **arguments_of(options, features))
+
+
+def people(paths: dict[str, str], arguments: Options) -> dict[str, Any]:
+    """Each person's recording. In the arguments, {person} stands for the name."""
+    return {
+        name: lx.read(
+            path,
+            **{
+                k: v.replace("{person}", name) if isinstance(v, str) else v
+                for k, v in arguments.items()
+            },
+        )
+        for name, path in paths.items()
+    }

@@ -65,7 +65,7 @@ def run(
     """
     grid = len(scorer.cells.channels), len(scorer.cells.starts)
     count = grid[0] * grid[1]
-    with _Progress(count * len(orders), compute.progress) as progress:
+    with Progress(count * len(orders), compute.progress) as progress:
         for batch in batches(len(orders), BATCH_BYTES / (8 * count * scorer.values_per_cell)):
             chunk, scores = orders[batch], {}
             places = _places(scorer, len(chunk), compute.cores, shared_tests)
@@ -106,7 +106,7 @@ def _places(
     return [(part, members, span) for part in parts for members, span in groups]
 
 
-class _Progress:
+class Progress:
     """A progress bar that threads share, and through which an interrupt reaches them."""
 
     def __init__(self, total: int, show: bool) -> None:
@@ -125,7 +125,7 @@ class _Progress:
 
         return advance
 
-    def __enter__(self) -> "_Progress":
+    def __enter__(self) -> "Progress":
         return self
 
     def __exit__(self, *error: object) -> None:

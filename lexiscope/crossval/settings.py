@@ -21,7 +21,19 @@ MOST_PERMUTATIONS = 100_000
 
 
 @dataclass(frozen=True)
-class Settings:
+class Arguments:
+    """Keyword arguments, as checked fields."""
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        """From keyword arguments, where None stands for the default."""
+        for name in given:
+            check_option("An argument", name, [each.name for each in fields(cls)])
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+
+@dataclass(frozen=True)
+class Settings(Arguments):
     """
     windows : Windows
         The time windows. Without them ``decode`` takes the whole epoch, and ``generalize`` each
@@ -108,18 +120,11 @@ class Settings:
     patterns: bool = False
     compute: Compute = field(default_factory=Compute)
 
-    @classmethod
-    def of(cls, given: dict[str, Any]) -> Self:
-        """From keyword arguments, where None stands for the default."""
-        for name in given:
-            check_option("An argument", name, [each.name for each in fields(cls)])
-        return cls(**{name: value for name, value in given.items() if value is not None})
-
     def __post_init__(self) -> None:
-        _check_count("permutations", self.permutations, 0, MOST_PERMUTATIONS)
-        _check_count("seed", self.seed, 0, 2**63 - 1)
-        _check_count("pseudo_trials", self.pseudo_trials, 1, 10**6)
-        _check_count("stable", self.stable, 0, 10**9)
+        check_count("permutations", self.permutations, 0, MOST_PERMUTATIONS)
+        check_count("seed", self.seed, 0, 2**63 - 1)
+        check_count("pseudo_trials", self.pseudo_trials, 1, 10**6)
+        check_count("stable", self.stable, 0, 10**9)
         check_option("correction", self.correction, CORRECTIONS)
         if self.metric is not None:
             check_option("metric", self.metric, METRICS)
@@ -138,7 +143,7 @@ class Settings:
         if isinstance(self.folds, str):
             check_option("folds", self.folds, ("pairs", "run"))
         elif self.folds is not None and not hasattr(self.folds, "split"):
-            _check_count("folds", self.folds, 2, 10**6)
+            check_count("folds", self.folds, 2, 10**6)
 
     def refuse(self, analysis: str, *names: str) -> None:
         """Raise a ValueError if any of these arguments, which the analysis ignores, is set."""
@@ -149,7 +154,8 @@ class Settings:
                 raise ValueError(f"{analysis} does not take {name}.")
 
 
-def _check_count(name: str, value: Any, least: int, most: int) -> None:
+def check_count(name: str, value: Any, least: int, most: int) -> None:
+    """Raise a ValueError unless the value is a whole number in this range."""
     if (
         isinstance(value, bool)
         or not isinstance(value, Integral)

@@ -4,6 +4,12 @@ from .corpus.counts import cooccurrence as cooccurrence
 from .corpus.dependencies import dependency_vectors as dependency_vectors
 from .corpus.word2vec import word2vec as word2vec
 from .lexical import length_and_frequency as length_and_frequency
+from .story.phonemes import phonemes as phonemes
+from .story.spans import annotations as annotations
+from .story.spans import static_vectors as static_vectors
+from .story.syntax import syntax as syntax
+from .story.text import bare as bare
+from .story.text import low_level as low_level
 from .table import read as read
 from .table import read_list as read_list
 from .table import write as write

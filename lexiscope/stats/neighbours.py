@@ -9,7 +9,7 @@ from scipy import ndimage, sparse
 
 from lexiscope.data.geometry import channel_adjacency
 
-ORDERED = ("time", "train_time", "test_time", "sample", "calibration")
+ORDERED = ("time", "train_time", "test_time", "sample", "calibration", "lag", "layer")
 """Along these, each cell touches the next. Regions, features and people touch nothing."""
 
 

@@ -11,6 +11,16 @@ from lexiscope.stats.corrections import SCORES
 
 Group: TypeAlias = xr.Dataset | Mapping[str, xr.Dataset] | Sequence[xr.Dataset]
 """People's results: stacked, by name, or in a list."""
+OTHERS = (
+    "own_score",
+    "confound_score",
+    "region_score",
+    "peak_score",
+    "passage_score",
+    "gain",
+    "unique_score",
+)
+"""What else a group test can take, beside a result's ``SCORES``."""
 
 
 def stack(
@@ -79,14 +89,14 @@ def people_of(group: Group, name: str) -> xr.Dataset:
     stacked = group if isinstance(group, xr.Dataset) else stack(group)
     if stacked.sizes.get("person", 0) < 2:
         raise ValueError("A group needs the results of at least two people.")
-    check_option(
-        "name", name, [n for n in stacked if n in (*SCORES, "own_score", "confound_score")]
-    )
+    check_option("name", name, [n for n in stacked if n in (*SCORES, *OTHERS)])
     return stacked
 
 
 def chance_of(stacked: xr.Dataset, name: str) -> float:
     """Scores per feature or channel are 0 at chance."""
+    if name == "passage_score":
+        return 0.5
     return 0.0 if name in SCORES[1:] else float(stacked.attrs["chance"])
 
 
@@ -96,7 +106,7 @@ def group_result(stacked: xr.Dataset, name: str, hypothesis: str, **attrs: Any) 
     inherited = {
         k: v for k, v in stacked.attrs.items() if k not in ("correction", "permutations", "repeats")
     }
-    metric = {"feature_score": "r2", "channel_score": "r"}.get(
+    metric = {"feature_score": "r2", "channel_score": "r", "passage_score": "2v2"}.get(
         name, stacked.attrs.get("metric", "score")
     )
     about = {

@@ -129,7 +129,8 @@ def heat_map(
     if "units" in rows.attrs:
         _mark_spans(ax, spans, vertical=True)
     else:
-        ax.set_yticks(range(rows.size), [str(name) for name in rows.values])
+        every = rows.size // 80 + 1
+        ax.set_yticks(range(0, rows.size, every), [str(name) for name in rows.values[::every]])
         ax.invert_yaxis()
     return image
 

@@ -11,6 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from lexiscope.data.files import PathLike, atomic
+from lexiscope.data.geometry import positions_of
 from lexiscope.data.messages import check_option
 from lexiscope.viz import brain, panels
 from lexiscope.viz.panels import Scale
@@ -24,7 +25,28 @@ METRIC_NAMES = {
     "spearman": "similarity (Spearman's ρ)",
     "seconds": "seconds",
 }
-DRAWN = ("score", "feature_score", "channel_score", "matrix_score", "prevalence", "confusion")
+DRAWN = (
+    "score",
+    "feature_score",
+    "channel_score",
+    "matrix_score",
+    "prevalence",
+    "confusion",
+    "gain",
+    "baseline_score",
+    "unique_score",
+    "region_score",
+    "curve_score",
+    "passage_score",
+)
+OWN_METRICS = {
+    "channel_score": ("r", 0.0),
+    "prevalence": ("prevalence", 0.0),
+    "passage_score": ("2v2", 0.5),
+    "gain": ("gain in r", 0.0),
+    "unique_score": ("unique r²", 0.0),
+}
+MOST_BARS = 60
 MOST_PANELS, MOST_LINES, MOST_FEATURES = 24, 5, 25
 
 
@@ -103,9 +125,7 @@ def _marked(result: xr.Dataset, name: str, alpha: float) -> xr.DataArray:
 def _shown(result: xr.Dataset, name: str, alpha: float) -> tuple[xr.Dataset, Scale]:
     """The variable as ``score`` beside its ``marked`` cells; a transfer beside the own decoder."""
     metric, chance = result.attrs["metric"], result.attrs["chance"]
-    metric, chance = {"channel_score": ("r", 0.0), "prevalence": (name, 0.0)}.get(
-        name, (metric, chance)
-    )
+    metric, chance = OWN_METRICS.get(name, (metric, chance))
     label = METRIC_NAMES.get(metric, metric + " accuracy" * metric.startswith(("2v2", "rank")))
     both = xr.Dataset({"score": result[name], "marked": _marked(result, name, alpha)})
     if name == "score" and "own_score" in result:
@@ -119,7 +139,19 @@ def _shown(result: xr.Dataset, name: str, alpha: float) -> tuple[xr.Dataset, Sca
                 f"mean {label}",
             )
             both = both.transpose(..., "decoder") if "region" not in both.dims else both
+    if "groups" in result.attrs and "person" in both.dims:
+        both, label = both.mean("person").assign(marked=both.marked.all("person")), f"mean {label}"
+    if name == "curve_score":
+        mean = both.score.mean([dim for dim in both.dims if dim != "share"])
+        both = xr.Dataset({"score": mean, "marked": mean > np.inf})
     return both, Scale.around(chance, both.score, label)
+
+
+def _is_map(values: xr.DataArray) -> bool:
+    """Channels are drawn in place, unless they are few and have no place, or have lags."""
+    if "channel" not in values.dims or "lag" in values.dims:
+        return False
+    return values.sizes["channel"] > MOST_BARS or bool(np.isfinite(positions_of(values)).all())
 
 
 def _maps(both: xr.Dataset, scale: Scale, ax: Any) -> Figure:
@@ -145,7 +177,7 @@ def _maps(both: xr.Dataset, scale: Scale, ax: Any) -> Figure:
 
 def _scores(name: str, result: xr.Dataset, ax: Any, alpha: float, spans: Any) -> Figure:
     both, scale = _shown(result, name, alpha)
-    if "channel" in both.dims:
+    if _is_map(both.score.assign_attrs(result.attrs)):
         return _maps(both.assign(score=both.score.assign_attrs(result.attrs)), scale, ax)
     if name == "matrix_score":
         mean = both.score.mean([dim for dim in both.dims if dim not in ("source", "person")])
@@ -157,7 +189,7 @@ def _scores(name: str, result: xr.Dataset, ax: Any, alpha: float, spans: Any) ->
     outer = [dim for dim in others if dim not in inner]
     both = both.transpose(*outer, *inner, *times)
     places = list(np.ndindex(*(both.sizes[dim] for dim in outer)))
-    height = max(4.0, 0.18 * both.sizes[inner[0]]) if inner else 4.0
+    height = np.clip(0.18 * both.sizes[inner[0]], 4, 14) if inner else 4.0
     axes, image = _axes(ax, len(places), (4.2 if len(times) == 2 else 6.5, height)), None
     for axis, place in zip(axes, places, strict=True):
         panel = both.isel(dict(zip(outer, place, strict=True)))

@@ -5,7 +5,17 @@ import pandas as pd
 import xarray as xr
 
 BESIDE = (
-    *("score", "own_score", "confound_score", "ceiling", "score_to_ceiling", "t", "prevalence"),
+    *(
+        "score",
+        "baseline_score",
+        "gain",
+        "own_score",
+        "confound_score",
+        "ceiling",
+        "score_to_ceiling",
+        "t",
+        "prevalence",
+    ),
     *("n_significant", "low", "high", "p_value", "cluster", "control_p"),
 )
 """What a summary lists for each cell."""
@@ -51,6 +61,13 @@ def summary(result: xr.Dataset, listed: int = 200) -> str:
     lines = [f"{about['metric']} (chance {about['chance']:.3g}); {design}", headline(result)]
     if "null_hypothesis" in about:
         lines.append(f"Null hypothesis: {about['null_hypothesis']}")
+    if about.get("left_out"):
+        lines.append(f"Left out: {about['left_out']}")
+    if about.get("analysis") == "story":
+        lines += _passages(result)
+        if "person" in result.dims:
+            lines.append(f"Means of {result.sizes['person']} people:")
+            result = result.drop_vars("p_value", errors="ignore").mean("person")
     scores = result[[name for name in BESIDE if name in result]]
     scores = (
         scores.assign(control_mean=result.control_score.mean("control"))
@@ -85,6 +102,15 @@ def summary(result: xr.Dataset, listed: int = 200) -> str:
             _text(best_features(result).head(10).reset_index()),
         ]
     return "\n".join(lines)
+
+
+def _passages(result: xr.Dataset) -> list[str]:
+    names = [name for name in ("passage_score", "pooled_passage_score") if name in result]
+    pairs = result.attrs["n_passage_pairs"]
+    return [
+        f"{name}: {float(result[name].mean()):.3f} (mean; chance 0.5; {pairs} pairs)"
+        for name in names
+    ]
 
 
 def _text(table: pd.DataFrame) -> str:

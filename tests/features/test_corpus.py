@@ -38,17 +38,6 @@ def plain_counts(content, words, forms, window=5):
     return [[counts[word, name] for name in forms] for word in words]
 
 
-@pytest.fixture(scope="module")
-def parser():
-    import spacy
-
-    return (
-        spacy.load("en_core_web_sm")
-        if spacy.util.is_package("en_core_web_sm")
-        else missing("en_core_web_sm")
-    )
-
-
 @given(
     tokens=st.lists(
         st.sampled_from(

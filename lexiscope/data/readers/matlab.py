@@ -1,4 +1,4 @@
-"""MATLAB files, v7 or v7.3: FieldTrip data, the layout of Mitchell et al., or plain arrays."""
+"""MATLAB files, v7 or v7.3: FieldTrip data, the layouts of Mitchell and Wehbe, or plain arrays."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from lexiscope.data.readers.epochs import from_epochs
 from lexiscope.data.readers.raw import from_raw
 from lexiscope.data.readers.request import Request
 from lexiscope.data.readers.trials import trial_values
-from lexiscope.data.recording import recording
+from lexiscope.data.recording import continuous, recording
 from lexiscope.data.tables import word_column
 
 _NOUN_GRID = np.array([[-3.125, 0, 0, 78.125], [0, 3.125, 0, -112.5], [0, 0, 6, -48], [0, 0, 0, 1]])
@@ -32,9 +32,9 @@ def from_matlab(path: Path, request: Request) -> xr.DataArray:
     with reading(path, "a MATLAB file"):
         variables = {name: own for name, own in read_mat(path).items() if not name.startswith("__")}
     structures = {name: own for name, own in variables.items() if isinstance(own, dict)}
-    if "data" in variables and "colToCoord" in structures.get("meta", ()) and "info" in structures:
-        with reading(path, "the images of nouns"):
-            return _nouns(variables, request)
+    if "data" in variables and "colToCoord" in structures.get("meta", ()):
+        with reading(path, "published fMRI data"):
+            return _nouns(variables, request) if "info" in structures else _story(variables)
     trips = [name for name, own in structures.items() if {"trial", "time", "label"} <= set(own)]
     if not trips or (request.variable in variables and request.variable not in trips):
         fields = {key: value for own in structures.values() for key, value in own.items()}
@@ -63,6 +63,25 @@ def _nouns(variables: dict[str, Any], request: Request) -> xr.DataArray:
     )
     columns = trial_values(table, word_column(table, request.word))
     return recording(np.vstack(variables["data"]), **coords, **columns).assign_attrs(attrs)
+
+
+def _story(variables: dict[str, Any]) -> xr.DataArray:
+    """The layout of Wehbe et al. Its voxels, regions and affine all count from 1."""
+    meta, (times, runs) = variables["meta"], np.transpose(variables["time"])
+    voxels, affine = (
+        np.reshape(meta["colToCoord"], (-1, 3)).astype(int) - 1,
+        np.array(meta["matrix"], float),
+    )
+    affine[:3, 3] += affine[:3, :3].sum(axis=1)
+    shape = [
+        meta.get(f"dim{axis}", most + 1)
+        for axis, most in zip("xyz", voxels.max(axis=0), strict=True)
+    ]
+    coords, attrs = describe_voxels(voxels, affine, shape)
+    regions = np.array(["", *meta["ROInumToName"]])[np.asarray(meta["colToROInum"], int)]
+    return continuous(
+        variables["data"], times=times, run=runs.astype(int), ch_region=regions, **coords
+    ).assign_attrs(attrs)
 
 
 def _fieldtrip(path: Path, name: str, structure: dict[str, Any], request: Request) -> xr.DataArray:

@@ -1,13 +1,13 @@
 """Timed words: BIDS events, transcripts and Praat TextGrids."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lexiscope.data.files import PathLike, existing, reading
+from lexiscope.data.files import PathLike, existing, expand, reading
 from lexiscope.data.messages import check_option, listing
 from lexiscope.data.readers.request import Request
 from lexiscope.data.readers.trials import chosen_rows
@@ -40,7 +40,8 @@ def read_words(
     Parameters
     ----------
     source
-        BIDS events, a transcript with a column of onsets, or a Praat TextGrid.
+        BIDS events, a transcript with a column of onsets, a Praat TextGrid, or a
+        ``subject_1.mat``.
     word
         The column or tier that holds the words, if it has no usual name.
     trials
@@ -56,7 +57,7 @@ def read_words(
     first = _tier(source, word) if is_grid else _table(source)
     tables = [first, *([] if trials is None else [_table(trials)])]
     tables = [own[kept] for own, kept in zip(tables, chosen_rows(tables, where or {}), strict=True)]
-    times = _times(tables[0]) + shift
+    times = times_of(tables[0]) + shift
     table, words = _with_words(tables, None if is_grid else word)
     spoken = words.map(lambda each: not _PAUSE.fullmatch(each.lower())).to_numpy(bool)
     if not spoken.any():
@@ -72,6 +73,13 @@ def read_words(
     )
 
 
+def read_runs(sources: Any, **options: Any) -> pd.DataFrame:
+    """``read_words`` for a file per run, which are numbered from 1."""
+    tables = [read_words(source, **options) for source in expand(sources)]
+    numbered = (table.assign(run=number) for number, table in enumerate(tables, 1))
+    return tables[0] if len(tables) == 1 else pd.concat(numbered, ignore_index=True)
+
+
 def events_of(request: Request) -> pd.DataFrame:
     """The timed words that a request names."""
     return read_words(
@@ -84,7 +92,16 @@ def events_of(request: Request) -> pd.DataFrame:
 
 
 def _table(source: Any) -> pd.DataFrame:
-    return source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else read_table(source)
+    if isinstance(source, pd.DataFrame):
+        return source.reset_index(drop=True)
+    if (path := existing(source)).suffix.lower() != ".mat":
+        return read_table(path)
+    from pymatreader import read_mat
+
+    with reading(path, "the words of a story"):  # as Wehbe et al. published them
+        words = read_mat(path, ["words"])["words"]
+        text = [np.ravel(each)[0] for each in words["text"]]
+        return pd.DataFrame({"word": text, "onset": words["start"], "duration": words["length"]})
 
 
 def _tier(source: Any, name: str | None) -> pd.DataFrame:
@@ -101,23 +118,30 @@ def _tier(source: Any, name: str | None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["onset", "offset", "word"])
 
 
-def _seconds(table: pd.DataFrame, kind: str) -> pd.Series | None:
-    """A column such as "onset", "Start time", "word_onset (ms)" or "begin" in 00:01:02.5."""
+def _matches(table: pd.DataFrame, kind: str) -> Iterator[re.Match[str]]:
+    """Columns such as "onset", "Start time" or "word_onset (ms)", the most likely first."""
     for stem in TIMES[kind]:
         pattern = rf"(?:word[ _.]?)?{stem}(?:[ _.]?time)?[ _.(\[]*(s|secs?|seconds|ms|msec)?[)\]]?"
-        for name in table.columns:
-            if match := re.fullmatch(pattern, fold(name)):
-                cells = table[name].astype(str).str.strip()
-                if cells.str.contains(":").all():
-                    clock = cells.str.replace(",", ".").str.replace(
-                        r"^(?=\d+:[\d.]+$)", "0:", regex=True
-                    )
-                    return pd.to_timedelta(clock).dt.total_seconds()
-                return numbers(table[[name]])[name] / (1000 if match[1] in ("ms", "msec") else 1)
-    return None
+        yield from filter(None, (re.fullmatch(pattern, str(name), re.IGNORECASE) for name in table))
 
 
-def _times(table: pd.DataFrame) -> pd.DataFrame:
+def timing_columns(table: pd.DataFrame) -> list[object]:
+    """The columns that hold times."""
+    return [match[0] for kind in TIMES for match in _matches(table, kind)]
+
+
+def _seconds(table: pd.DataFrame, kind: str) -> pd.Series | None:
+    if (match := next(_matches(table, kind), None)) is None:
+        return None
+    cells = table[match[0]].astype(str).str.strip()
+    if cells.str.contains(":").all():
+        clock = cells.str.replace(",", ".").str.replace(r"^(?=\d+:[\d.]+$)", "0:", regex=True)
+        return pd.to_timedelta(clock).dt.total_seconds()
+    return numbers(table[[match[0]]])[match[0]] / (1000 if fold(match[1])[0] == "m" else 1)
+
+
+def times_of(table: pd.DataFrame) -> pd.DataFrame:
+    """``onset`` and ``offset`` in seconds, however the table names and writes them."""
     onset, offset, duration = (_seconds(table, kind) for kind in TIMES)
     if onset is None:
         raise ValueError(

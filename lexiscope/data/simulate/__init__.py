@@ -2,5 +2,16 @@
 
 from lexiscope.data.simulate.nouns import group, noun_features, nouns, planted
 from lexiscope.data.simulate.phrases import phrase_vectors, phrases
+from lexiscope.data.simulate.stories import story_ecog, story_fmri, story_words
 
-__all__ = ["group", "noun_features", "nouns", "phrase_vectors", "phrases", "planted"]
+__all__ = [
+    "group",
+    "noun_features",
+    "nouns",
+    "phrase_vectors",
+    "phrases",
+    "planted",
+    "story_ecog",
+    "story_fmri",
+    "story_words",
+]

@@ -1,0 +1,144 @@
+"""Tune on the inner folds and test on the outer ones, for one batch of targets."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lexiscope.crossval.compute import Compute
+from lexiscope.crossval.series.bands import Bands, Weights
+from lexiscope.crossval.series.folds import Split
+from lexiscope.engine.arrays import batches, divide
+from lexiscope.engine.blocks import BlockRidge
+
+CHUNK = 1024
+"""Targets that a fit takes at a time."""
+
+
+class Tested(NamedTuple):
+    """Each (fold, target): the held-out r, the variance explained in tuning, and the penalty."""
+
+    r: np.ndarray
+    inner: np.ndarray
+    penalty: np.ndarray
+
+
+def correlations(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of each column. It is 0 for a constant one."""
+    a, b = a - a.mean(axis=0), b - b.mean(axis=0)
+    lengths = [np.sqrt(np.einsum("ij,ij->j", each, each)).astype(float) for each in (a, b)]
+    return divide(np.einsum("ij,ij->j", a, b), lengths[0] * lengths[1])
+
+
+@dataclass(frozen=True)
+class SeriesRidge:
+    """``models`` names lists of weights; each target takes the best weights and penalty of each.
+
+    With no ``inner`` splits, penalties are chosen by generalized cross-validation.
+    """
+
+    bands: Bands
+    models: Mapping[str, list[Weights]]
+    outer: list[Split]
+    inner: list[Split]
+    penalties: np.ndarray
+    compute: Compute
+
+    def _fit(self, weights: Weights, split: Split) -> BlockRidge:
+        return BlockRidge(
+            *self.bands.training(weights, split.train), split.train, split.tests, self.penalties
+        )
+
+    def __call__(
+        self, y: np.ndarray, advance: Callable[[float], None], predicted: np.ndarray | None = None
+    ) -> dict[str, Tested]:
+        """Score centred targets (row, target). The first model's predictions go to ``predicted``."""
+        candidates = list(dict.fromkeys(each for own in self.models.values() for each in own))
+        cross, shape = self._cross(y), (len(candidates), len(self.outer), y.shape[1])
+        losses, choices, r = (
+            np.zeros(shape, y.dtype),
+            np.zeros(shape, np.int16),
+            np.zeros(shape, y.dtype),
+        )
+        step = 1 / (len(candidates) * (2 * len(self.inner) + len(self.outer)))
+        for number, weights in enumerate(candidates if self.inner else ()):
+            every = self._inner_losses(weights, y, cross, lambda: advance(2 * step))
+            losses[number], choices[number] = every.min(axis=1), every.argmin(axis=1)
+
+        def best(own: list[Weights]) -> np.ndarray:
+            numbers = np.array([candidates.index(weights) for weights in own])
+            return numbers[losses[numbers].argmin(axis=0)]
+
+        def test(task: tuple[int, int]) -> None:
+            (number, fold), split = task, self.outer[task[1]]
+            wanted = np.flatnonzero(np.any([own[fold] == number for own in chosen], axis=0))
+            if len(wanted):
+                ridge = self._fit(candidates[number], split)
+            for part in batches(len(wanted), CHUNK):
+                columns = part if len(wanted) == y.shape[1] else wanted[part]
+                some, crossed = y[:, columns], self._part(cross, candidates[number], columns)
+                if not self.inner:
+                    every = ridge.generalized_losses(some, crossed) / split.train.sum()
+                    losses[number, fold, columns], choices[number, fold, columns] = (
+                        every.min(axis=0),
+                        every.argmin(axis=0),
+                    )
+                values = ridge.predict(some, crossed, choices[number, fold, columns])
+                r[number, fold, columns] = correlations(values, some[split.tests[0]])
+                if predicted is not None:
+                    own = chosen[0][fold, columns] == number
+                    predicted[np.ix_(split.tests[0], wanted[part][own])] = values[:, own]
+            advance(step)
+
+        chosen = list(map(best, self.models.values()))
+        list(self.compute.map(test, list(np.ndindex(*shape[:2]))))
+        picked = (
+            [np.take_along_axis(a, own[None], 0)[0] for a in (r, -losses, choices)]
+            for own in chosen
+        )
+        return {
+            name: Tested(a, b, self.penalties[c])
+            for name, (a, b, c) in zip(self.models, picked, strict=True)
+        }
+
+    def _cross(self, y: np.ndarray) -> list[np.ndarray] | None:
+        """Each group's Xᵀ Y over all rows, where the primal form can use it."""
+        if self.bands.reduces or 2 * self.bands.sizes.sum() > self.outer[0].train.sum():
+            return None
+        return [own.T @ y for own in self.bands.columns]
+
+    @staticmethod
+    def _part(
+        cross: list[np.ndarray] | None, weights: Weights, columns: slice | np.ndarray
+    ) -> np.ndarray | None:
+        if cross is None:
+            return None
+        return np.vstack([own[:, columns] for own, w in zip(cross, weights, strict=True) if w])
+
+    def _inner_losses(
+        self,
+        weights: Weights,
+        y: np.ndarray,
+        cross: list[np.ndarray] | None,
+        advance: Callable[[], None],
+    ) -> np.ndarray:
+        """(fold, penalty, target), per row."""
+
+        def validate(split: Split) -> np.ndarray:
+            ridge = self._fit(weights, split)
+            parts = [
+                ridge.losses(y[:, part], self._part(cross, weights, part))
+                for part in batches(y.shape[1], CHUNK)
+            ]
+            advance()
+            return np.concatenate(parts, axis=2)
+
+        total, rows = (
+            np.zeros((len(self.outer), len(self.penalties), y.shape[1])),
+            np.zeros(len(self.outer)),
+        )
+        for split, losses in zip(self.inner, self.compute.map(validate, self.inner), strict=True):
+            total[split.folds] += losses
+            rows[split.folds] += list(map(len, split.tests))
+        return total / rows[:, None, None]

@@ -1,0 +1,108 @@
+"""Simulated people who hear a story, with known groups of features in known channels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.signal import fftconvolve, lfilter
+from scipy.stats import gamma
+
+from lexiscope.data.recording import continuous
+from lexiscope.data.simulate.nouns import noun_features
+from lexiscope.engine.scaling import zscore
+
+LAGS = (0.1, 0.3, 0.5)
+"""Seconds after a word's onset at which electrodes respond, in turn."""
+
+
+def story_words(count: int = 2000, seed: int = 0) -> pd.DataFrame:
+    """Random nouns at the pace of speech, with pauses."""
+    rng = np.random.default_rng([seed, 5])
+    lengths = rng.gamma(6, 0.05, count)
+    onsets = (
+        3 + np.cumsum(lengths + rng.exponential(1, count) * (rng.random(count) < 0.1)) - lengths
+    )
+    return pd.DataFrame(
+        {
+            "word": rng.choice(noun_features().index, count),
+            "onset": onsets,
+            "offset": onsets + lengths,
+        }
+    )
+
+
+def _story(
+    words: pd.DataFrame, groups: Mapping[str, Any], channels: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each channel's group ("none" for some), and each word's effect (word, channel) in it."""
+    rng, names = np.random.default_rng([seed, 6]), np.array([*groups, "none"])
+    own, effects = (
+        names[np.arange(channels) * len(names) // channels],
+        np.zeros((len(words), channels)),
+    )
+    for name, features in groups.items():
+        values = np.asarray(features, dtype=float).reshape(len(words), -1)
+        values = np.where(values.std(axis=0) > 0, zscore(values), values)
+        effects[:, own == name] = values @ rng.normal(size=(values.shape[1], np.sum(own == name)))
+    return own, effects
+
+
+def _in_noise(signal: np.ndarray, snr: float, memory: float, person: int, seed: int) -> np.ndarray:
+    """Noise that lasts in time, and that channels partly share."""
+    rng = np.random.default_rng([seed, 7, person])
+    white = rng.normal(size=signal.shape) + 0.5 * rng.normal(size=(len(signal), 1))
+    return snr * zscore(signal) + zscore(lfilter([1], [1, -memory], white, axis=0))
+
+
+def story_fmri(
+    words: pd.DataFrame,
+    groups: Mapping[str, Any],
+    *,
+    voxels: int = 30,
+    tr: float = 2.0,
+    snr: float = 1.0,
+    person: int = 0,
+    seed: int = 0,
+) -> xr.DataArray:
+    """Voxels in a row, each following one group (or none) through a haemodynamic response.
+
+    ``groups`` have a row per word. ``ch_region`` names each voxel's group. People share the code.
+    """
+    own, effects = _story(words, groups, voxels, seed)
+    times, signal = np.arange(0, words["onset"].max() + 12, tr), []
+    for time in times:
+        lag = time - words["onset"].to_numpy()
+        near = (lag > 0) & (lag < 32)
+        signal.append((gamma.pdf(lag[near], 6) - gamma.pdf(lag[near], 16) / 6) @ effects[near])
+    values = 1000 + 10 * _in_noise(np.array(signal), snr, np.exp(-tr / 2), person, seed)
+    place = {"ch_x": 3.0 * np.arange(voxels), "ch_y": 0.0, "ch_z": 0.0}
+    return continuous(values, times=times, ch_region=own, ch_type="voxel", **place).assign_attrs(
+        source="simulated"
+    )
+
+
+def story_ecog(
+    words: pd.DataFrame,
+    groups: Mapping[str, Any],
+    *,
+    electrodes: int = 18,
+    rate: float = 100.0,
+    snr: float = 0.5,
+    person: int = 0,
+    seed: int = 0,
+) -> xr.DataArray:
+    """Electrodes that each follow one group (or none), ``ch_lag`` seconds after every word."""
+    own, effects = _story(words, groups, electrodes, seed)
+    times, lags = np.arange(0, words["onset"].max() + 3, 1 / rate), np.resize(LAGS, electrodes)
+    impulses = np.zeros((len(times), electrodes))
+    samples = np.round((words["onset"].to_numpy()[:, None] + lags) * rate).astype(int)
+    np.add.at(impulses, (samples, np.arange(electrodes)), effects)
+    bump = np.hanning(2 * round(0.1 * rate) + 1)[:, None]
+    values = _in_noise(
+        fftconvolve(impulses, bump, "same", axes=0), snr, np.exp(-10 / rate), person, seed
+    )
+    return continuous(
+        1e-5 * values, times=times, ch_region=own, ch_lag=lags, ch_type="ecog"
+    ).assign_attrs(source="simulated")

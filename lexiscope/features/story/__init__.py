@@ -1,0 +1,1 @@
+"""Features of running text. Each table has a row for every row of the timed words."""

@@ -1,0 +1,78 @@
+"""How each word sounds, from the CMU Pronouncing Dictionary."""
+
+import warnings
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lexiscope.data.files import PathLike, existing
+from lexiscope.data.messages import listing
+from lexiscope.features.story.text import bare
+
+_PLACE = {
+    "bilabial": "P B M W",
+    "labiodental": "F V",
+    "dental": "TH DH",
+    "alveolar": "T D S Z N L R",
+    "postalveolar": "SH ZH CH JH",
+    "palatal": "Y",
+    "velar": "K G NG",
+    "glottal": "HH",
+    "front": "IY IH EY EH AE",
+    "central": "AH ER AY AW",
+    "back": "UW UH OW AO AA OY",
+}
+_MANNER = {
+    "stop": "P B T D K G",
+    "affricate": "CH JH",
+    "fricative": "F V TH DH S Z SH ZH HH",
+    "nasal": "M N NG",
+    "liquid": "L R",
+    "glide": "W Y",
+    "monophthong": "IY IH EH AE AH ER UW UH AO AA",
+    "diphthong": "EY AY AW OW OY",
+}
+_VOICING = {
+    "voiceless": "P T K CH F TH S SH HH",
+    "voiced": "B D G JH V DH Z ZH M N NG L R W Y",
+    "vowel": f"{_MANNER['monophthong']} {_MANNER['diphthong']}",
+}
+PHONEMES = sorted(" ".join(_MANNER.values()).split())
+_CLITICS = {"n't": "N T", "'s": "Z", "'d": "D", "'m": "M", "'ll": "L", "'re": "ER", "'ve": "V"}
+
+
+def phonemes(words: Any, dictionary: PathLike | None = None) -> pd.DataFrame:
+    """How often each of 39 phonemes, and each place, manner and voicing, occurs in each word.
+
+    ``dictionary`` is a file with a word and its ARPAbet phonemes on each line; by default, that of
+    US English. A word that it lacks gets zeros.
+    """
+    from pocketsphinx import get_model_path
+
+    path, plain = dictionary or Path(get_model_path("en-us")) / "cmudict-en-us.dict", bare(words)
+    lines = (
+        line.split(None, 1)
+        for line in existing(path).read_text(encoding="utf-8", errors="replace").splitlines()
+    )
+    sounds = {entry[0].lower(): entry[1] for entry in lines if len(entry) == 2} | _CLITICS
+    spoken = {
+        word: " ".join(
+            sounds.get(part, "") for part in ([word] if word in sounds else word.split("-"))
+        )
+        for word in plain
+    }
+    if unknown := [word for word, own in spoken.items() if not own.strip()]:
+        warnings.warn(
+            f"These words have no pronunciation, and get zeros: {listing(unknown)}.", stacklevel=2
+        )
+    counts = [Counter(sound.rstrip("012") for sound in spoken[word].split()) for word in plain]
+    table = pd.DataFrame(counts, columns=PHONEMES).fillna(0).astype(float)
+    kinds = {"place": _PLACE, "manner": _MANNER, "voicing": _VOICING}
+    sums = {
+        f"{kind}={name}": table[own.split()].sum(axis=1)
+        for kind, classes in kinds.items()
+        for name, own in classes.items()
+    }
+    return table.add_prefix("phoneme=").assign(**sums)

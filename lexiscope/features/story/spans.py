@@ -1,0 +1,73 @@
+"""Features that users bring: vectors by word, and annotations of spans of the story."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lexiscope.data.messages import listing
+from lexiscope.data.readers.words import times_of, timing_columns
+from lexiscope.data.tables import find_column, numbers, read_table, typed
+from lexiscope.data.words import Vocabulary, fold
+from lexiscope.features.story.text import bare, spelled
+from lexiscope.features.table import read
+
+
+def static_vectors(words: Any, vectors: Any) -> pd.DataFrame:
+    """Each word's row of a feature table. A word that it lacks gets the mean of the others."""
+    table, text = read(vectors).dropna(), spelled(words)
+    known = Vocabulary(table.index)
+    rows = np.array(
+        [
+            (known.find(word) or known.find(plain) or [-1])[0]
+            for word, plain in zip(text, bare(words), strict=True)
+        ]
+    )
+    missing = listing(dict.fromkeys(np.array(text)[rows < 0]))
+    if (rows < 0).mean() > 0.75:
+        raise ValueError(f"The feature table lacks most of the story's words: {missing}.")
+    if missing:
+        warnings.warn(
+            f"{(rows < 0).sum()} of {len(rows)} words have no vector, and get the mean: {missing}.",
+            stacklevel=2,
+        )
+    values = table.to_numpy()[rows]
+    values[rows < 0] = values[rows >= 0].mean(axis=0)
+    return pd.DataFrame(values, columns=table.columns)
+
+
+def annotations(words: pd.DataFrame, spans: Any) -> pd.DataFrame:
+    """Give the words inside each span its values; where spans overlap, their values add.
+
+    ``spans`` is a table with ``onset`` and ``offset`` in seconds (and ``run``, if the words have
+    one), or ``first`` and ``last``, the numbers of words from 1. Other columns are numbers, or
+    labels such as a character's name, which each get a column.
+    """
+    table = spans if isinstance(spans, pd.DataFrame) else read_table(spans)
+    first, last, run = (find_column(table.columns, name) for name in ("first", "last", "run"))
+    if first is not None and last is not None:
+        low, high = numbers(table[[first, last]]).to_numpy().T
+        place, high, used = np.arange(len(words)) + 1, high + 0.5, [first, last]
+    else:
+        (low, high), place, used = (
+            times_of(table).to_numpy().T - 1e-6,
+            words["onset"].to_numpy(),
+            timing_columns(table),
+        )
+    inside = (place[:, None] >= low) & (place[:, None] < high)
+    if run is not None and "run" in words:
+        inside &= words["run"].to_numpy(str)[:, None] == typed(table[[run]])[run].to_numpy(str)
+    if (empty := ~inside.any(axis=0)).any():
+        raise ValueError(
+            f"The spans in rows {listing(table.index[empty])} hold no word. Check their unit and clock."
+        )
+    values = typed(
+        table[
+            [name for name in table if name not in used and fold(name) not in ("", "run")]
+        ].fillna("")
+    )
+    if values.empty:
+        raise ValueError("The spans need a column of labels or numbers.")
+    coded = pd.get_dummies(values.replace("", np.nan), prefix_sep="=").astype(float).fillna(0)
+    return pd.DataFrame(inside @ coded.to_numpy(), columns=coded.columns)

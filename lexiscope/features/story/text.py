@@ -1,0 +1,75 @@
+"""A story's words as text and sentences, and their low-level features."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lexiscope.data.words import tidy
+from lexiscope.features.lexical import length_and_frequency
+
+PAUSE = 0.5
+"""Seconds of silence that end a sentence in a transcript with no punctuation."""
+_CLITIC = re.compile(r"n['’]t|['’](s|d|m|ll|re|ve)|[.,;:!?]+", re.IGNORECASE)
+
+
+def spelled(words: Any) -> list[str]:
+    """The words of a table or a list, as they were written."""
+    if isinstance(words, str):
+        raise ValueError("Give the words as a list or a table, not as one string.")
+    found = [tidy(word) for word in (words["word"] if isinstance(words, pd.DataFrame) else words)]
+    if not found or "" in found:
+        raise ValueError("The list of words is empty, or has an empty word.")
+    return found
+
+
+def bare(words: Any) -> list[str]:
+    """The words in lower case, without the punctuation around them."""
+    return [
+        re.sub(r"^[^\w']+|[^\w']+$", "", word.lower().replace("’", "'")) or word
+        for word in spelled(words)
+    ]
+
+
+def joined(words: Any) -> tuple[str, np.ndarray]:
+    """The text, and where each word starts in it. Endings such as "n't" follow with no space."""
+    pieces = [
+        word if not k or _CLITIC.fullmatch(word) else f" {word}"
+        for k, word in enumerate(spelled(words))
+    ]
+    starts = np.cumsum([0, *map(len, pieces[:-1])]) + [piece[0] == " " for piece in pieces]
+    return "".join(pieces), starts
+
+
+def sentences(words: Any) -> np.ndarray:
+    """Each word's sentence: from a column ``sentence``, else punctuation, else pauses."""
+    table = words if isinstance(words, pd.DataFrame) else pd.DataFrame()
+    ends = np.array(
+        [bool(re.search(r"(?<!Mr)(?<!Mrs)(?<!Dr)[.!?…]\W*$", word)) for word in spelled(words)]
+    )[:-1]
+    if "sentence" in table:
+        ends = np.diff(pd.factorize(table["sentence"])[0]) != 0
+    elif ends.sum() < len(ends) / 200 and "onset" in table:
+        ends = (
+            table["onset"].values[1:] - table.get("offset", table["onset"] + 0.3).values[:-1]
+            > PAUSE
+        )
+    if "run" in table:
+        ends = ends | (np.diff(pd.factorize(table["run"])[0]) != 0)
+    return np.concatenate([[0], np.cumsum(ends)]).astype(int)
+
+
+def low_level(words: Any, language: str = "en") -> pd.DataFrame:
+    """Word rate, length, frequency in the language and in the story, and place in the sentence.
+
+    ``rate`` is 1 for every word: summed in a scan, it counts the words.
+    """
+    plain, numbers = pd.Series(bare(words)), pd.Series(sentences(words))
+    lexical = length_and_frequency(plain, language=language).loc[plain].reset_index(drop=True)
+    return lexical.assign(
+        story_frequency=np.log10(plain.map(plain.value_counts())),
+        position=numbers.groupby(numbers).cumcount() + 1.0,
+        sentence_length=numbers.map(numbers.value_counts()),
+        rate=1.0,
+    ).astype(float)

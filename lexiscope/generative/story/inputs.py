@@ -1,0 +1,97 @@
+"""A story's recordings, words and groups of features, checked."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from lexiscope.data.channels import on_shared_channels
+from lexiscope.data.messages import listing
+from lexiscope.data.readers import read
+from lexiscope.data.readers.words import read_runs
+from lexiscope.data.tables import numbers
+from lexiscope.engine.scaling import zscore
+from lexiscope.features.story.spans import static_vectors
+from lexiscope.features.table import read as read_features
+
+MOST_GROUPS = 20
+
+
+def people_of(data: Any) -> tuple[dict[str, xr.DataArray], list[str]]:
+    """The continuous recordings by name, and the names of those that are flat and left out."""
+    given = data if isinstance(data, Mapping) else {"the recording": data}
+    people, flat = {str(name): read(each) for name, each in given.items()}, []
+    for name, each in people.items():
+        if "trial" in each.dims:
+            raise ValueError(
+                f"A story needs continuous data, but {name} has trials. Read it with no events, and "
+                "with tr= for fMRI; or label an array with lexiscope.continuous."
+            )
+        if (bad := ~np.isfinite(each.values.sum(axis=0))).any():
+            raise ValueError(
+                f"There are NaN or infinite values in {name}, in channels {listing(each.channel.values[bad])}."
+            )
+        flat += [name] * (not np.ptp(each.values, axis=0).any())
+    if len(flat) == len(people):
+        raise ValueError(
+            f"There is no signal in {', '.join(flat) or 'an empty group'}: every channel is constant."
+        )
+    if flat:
+        warnings.warn(f"Left out, as every channel is constant: {listing(flat)}.", stacklevel=4)
+    return {name: each for name, each in people.items() if name not in flat}, flat
+
+
+def mean_of(people: list[xr.DataArray]) -> xr.DataArray:
+    """The mean of people's z-scored time courses, on the channels that all have."""
+    first, *others = shared = on_shared_channels(people)
+    if any(
+        each.shape != first.shape or not np.allclose(each.time, first.time, atol=1e-3)
+        for each in others
+    ):
+        raise ValueError("People can be averaged only if their samples lie at the same times.")
+    return first.copy(data=sum(zscore(each.values) for each in shared) / len(shared))
+
+
+def words_of(words: Any) -> pd.DataFrame:
+    """A table is kept row for row, since the features follow it. A file is read."""
+    if not isinstance(words, pd.DataFrame):
+        return read_runs(words)
+    if (
+        "onset" not in words
+        or not np.isfinite(pd.to_numeric(words["onset"], errors="coerce")).all()
+    ):
+        raise ValueError("The words need a column onset, with a number of seconds in every row.")
+    return words
+
+
+def groups_of(groups: Any, words: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Each group as (word, feature)."""
+    named = groups if isinstance(groups, Mapping) else {"features": groups}
+    if not 0 < len(named) <= MOST_GROUPS:
+        raise ValueError(f"Give from 1 to {MOST_GROUPS} groups of features, not {len(named)}.")
+    return {str(name): _values(name, each, words) for name, each in named.items()}
+
+
+def _values(name: str, group: Any, words: pd.DataFrame) -> np.ndarray:
+    if isinstance(group, xr.DataArray) and "word" in group.dims:
+        group = group.transpose("word", ...)
+    if isinstance(group, pd.DataFrame | pd.Series):
+        table = pd.DataFrame(group)
+        by_row = table.index.dtype.kind in "iu" or (
+            "word" in words and list(table.index) == list(words["word"])
+        )
+        group = numbers(table) if by_row else static_vectors(words, read_features(table))
+    values = np.asarray(group, dtype=float)
+    if values.ndim not in (1, 2) or len(values) != len(words):
+        raise ValueError(
+            f"The features {name!r} have shape {values.shape}. They need a row for each of the {len(words)} words."
+        )
+    values = values.reshape(len(words), -1)
+    if (bad := ~np.isfinite(values).all(axis=1)).any():
+        raise ValueError(
+            f"The features {name!r} have NaN or infinite values in rows {listing(np.flatnonzero(bad))}."
+        )
+    return values

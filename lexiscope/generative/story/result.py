@@ -1,0 +1,191 @@
+"""From a story's arrays to a labelled result."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from lexiscope.crossval.driver import Scores
+from lexiscope.crossval.result import versions
+from lexiscope.data.recording import carried, channel_coords
+from lexiscope.data.spheres import Searchlight
+from lexiscope.engine.metrics import wins
+from lexiscope.generative.story.scoring import Scoring
+from lexiscope.stats.null import CORRECTIONS, NullReducer, Test
+from lexiscope.stats.stacking import stack
+
+
+def chosen_on_inner_folds(result: xr.Dataset, dims: list[str]) -> xr.DataArray:
+    """The held-out score where each fold's training data choose the best place along ``dims``."""
+    best = result["inner_score"].fillna(-np.inf).argmax(dims)
+    return result["fold_score"].isel(best).mean("fold")
+
+
+def assemble(scoring: Scoring, batches: Iterator[Scores], as_group: bool) -> xr.Dataset:
+    """Each person's result, stacked if they were given as a group. p is corrected within each."""
+    plan, observed = scoring.plan, next(batches)
+    recordings = list(plan.people.values())
+    alike = all(np.array_equal(each.channel, recordings[0].channel) for each in recordings)
+    if alike and len(recordings) > 1:
+        observed["ceiling"] = scoring.ceiling()[None]
+    parts = [slice(*pair) for pair in zip(scoring.edges, scoring.edges[1:], strict=False)]
+    people = [_Person(scoring, number, part, observed) for number, part in enumerate(parts)]
+    pooled = _Pooled(people, observed) if as_group and "margins" in observed else None
+    for batch in batches:
+        for each in filter(None, [*people, pooled]):
+            each.add(batch)
+    results = {name: each.finished() for name, each in zip(plan.people, people, strict=True)}
+    result = stack(results) if as_group else next(iter(results.values()))
+    return result if pooled is None else result.assign(pooled.finished())
+
+
+class _Tested:
+    """Variables whose nulls arrive in batches."""
+
+    def __init__(self, result: xr.Dataset, settings: Any) -> None:
+        self.result, self.reducers = result, {}
+        for name in ("score", "passage_score", "pooled_passage_score"):
+            if name in result and settings.permutations:
+                test = Test(settings.correction) if name == "score" else Test(chance=0.5)
+                score = result[name].assign_attrs(result.attrs)
+                self.reducers[name] = NullReducer(
+                    score, test, settings.permutations * (name == "score")
+                )
+
+    def finished(self) -> xr.Dataset:
+        for name, reducer in self.reducers.items():
+            self.result = self.result.assign(reducer.variables(name.removesuffix("score")))
+        return self.result
+
+
+class _Person(_Tested):
+    def __init__(self, scoring: Scoring, number: int, part: slice, observed: Scores) -> None:
+        plan, self.part = scoring.plan, part
+        name, data = list(plan.people.items())[number]
+        self.settings, self.regions = plan.settings, plan.regions.get(name)
+        counts = [len(plan.regions.get(each, "1")) for each in plan.people]
+        self.places = slice(sum(counts[:number]), sum(counts[: number + 1]))
+        self.dims = ("channel", "lag")[: 1 + (plan.series.lags is not None)]
+        own = {key: values[0, ..., part, :] for key, values in observed.items() if key != "margins"}
+        result = xr.Dataset(coords=channel_coords(data), attrs=_attrs(scoring) | carried(data))
+        if plan.series.lags is not None:
+            result.coords["lag"] = "lag", plan.series.lags, {"units": "s"}
+        result["score"] = self._variable(own["all"])
+        result.update(
+            {
+                key: self._variable(own[key], "fold")
+                for key in ("fold_score", "inner_score", "penalty")
+            }
+        )
+        if "baseline" in own:
+            result["baseline_score"] = self._variable(own["baseline"])
+            result["gain"] = result["score"] - result["baseline_score"]
+        if plan.banded:
+            result.coords["group"] = names = plan.ridge.bands.names
+            without = xr.DataArray(
+                self._variable(np.array([own[f"without {n}"] for n in names]), "group")
+            )
+            unique = result["unique_score"] = result["score"].clip(0) ** 2 - without.clip(0) ** 2
+            result["best_group"] = (1 + unique.fillna(0).argmax("group")) * (
+                unique.max("group") > 0
+            )  # type: ignore[operator]
+        if "curve" in own:
+            result.coords["share"] = (
+                "share",
+                list(self.settings.shares),
+                {"units": "of the training data"},
+            )
+            result["curve_score"] = self._variable(own["curve"], "share")
+        if "ceiling" in own:
+            result["ceiling"] = self._variable(own["ceiling"])
+        self.region_coords: dict[str, Any] = (
+            {"channel": data.channel.variable} if isinstance(self.regions, Searchlight) else {}
+        )
+        if self.regions and not self.region_coords:
+            self.region_coords = {"region": list(self.regions)}
+            means = [
+                result["score"].isel(channel=members).mean("channel")
+                for members in self.regions.values()
+            ]
+            result["region_score"] = xr.concat(means, "region").assign_coords(self.region_coords)
+        if "lag" in self.dims:
+            result["peak_score"] = chosen_on_inner_folds(result, ["lag"])
+            result.update(
+                {
+                    key.replace("score", "peak_lag"): result[key].idxmax("lag")
+                    for key in ("score", "region_score")
+                    if key in result
+                }
+            )
+        if "margins" in observed:
+            result["passage_score"] = self.passage_scores(observed["margins"][..., self.places])[0]
+        super().__init__(result, self.settings)
+
+    def _variable(self, values: np.ndarray, *first: str) -> xr.Variable:
+        return xr.Variable((*first, *self.dims), values if "lag" in self.dims else values[..., 0])
+
+    def passage_scores(self, margins: np.ndarray) -> xr.DataArray:
+        """(order[, region]), from (order, pair, region)."""
+        scores = wins(margins).mean(axis=1)
+        return xr.DataArray(
+            scores if self.region_coords else scores[:, 0],
+            self.region_coords,
+            ("order", *self.region_coords),
+        )
+
+    def add(self, batch: Scores) -> None:
+        self.reducers["score"].add(batch["all"][:, self.part])
+        if "margins" in batch:
+            self.reducers["passage_score"].add(
+                self.passage_scores(batch["margins"][..., self.places]).values
+            )
+
+
+class _Pooled(_Tested):
+    """The passage test on everyone's channels together, where all have the same regions."""
+
+    def __init__(self, people: list[_Person], observed: Scores) -> None:
+        self.people, result = people, xr.Dataset()
+        if all(list(each.regions or ()) == list(people[0].regions or ()) for each in people):
+            result["pooled_passage_score"] = self._scores(observed)[0]
+        super().__init__(result, people[0].settings)
+
+    def _scores(self, batch: Scores) -> xr.DataArray:
+        return self.people[0].passage_scores(
+            np.sum([batch["margins"][..., each.places] for each in self.people], axis=0)
+        )
+
+    def add(self, batch: Scores) -> None:
+        for reducer in self.reducers.values():
+            reducer.add(self._scores(batch).values)
+
+
+def _attrs(scoring: Scoring) -> dict[str, Any]:
+    plan, settings = scoring.plan, scoring.plan.settings
+    response = (
+        "Glover" if settings.delays is None else f"delays of {list(map(float, settings.delays))} s"
+    )
+    attrs = {
+        "analysis": "story",
+        "metric": "r",
+        "chance": 0.0,
+        "tail": "greater",
+        "model": " ".join(repr(settings.model).split()) + ", banded" * plan.banded,
+        "groups": ", ".join(plan.ridge.bands.names),
+        "response": response
+        if plan.series.lags is None
+        else f"windows of {settings.lag_width:g} s",
+        "folds": plan.blocks.name,
+        "tested_on": "held-out parts of the story",
+        "n_items": scoring.rows,
+        "n_passage_pairs": len(plan.passages.pairs) if plan.passages else 0,
+        "components": settings.components or 0,
+        **{
+            name: getattr(settings, name)
+            for name in ("offset", "tuning", "seed", "permutations", "correction")
+        },
+        "versions": versions(),
+    }
+    hypothesis = f"The recording is unrelated to the timing of the features: {CORRECTIONS[settings.correction]}."
+    return attrs | ({"null_hypothesis": hypothesis} if settings.permutations else {})
