@@ -21,7 +21,7 @@ ANALYSES = {
 }
 
 
-def _mean(scores):
+def with_error(scores):
     return f"{np.mean(scores):.3f} ± {np.std(scores, ddof=1) / np.sqrt(len(scores)):.3f}"
 
 
@@ -31,10 +31,12 @@ def _rows(title, people, features, spaces):
             analysis(data, features, permutations=2, seed=seed, compute=QUIET, **options)
             for seed, data in enumerate(people.values())
         ]
-        yield f"| {title} | {name} | {_mean([r.score for r in results])} | shuffled: {_mean([r.null.mean() for r in results])} |"
+        true, shuffled = np.transpose([(each.score, each.null.mean()) for each in results])
+        yield f"| {title} | {name} | {with_error(true)} | shuffled: {with_error(shuffled)} |"
     for space in spaces:
         result = lx.transfer(people, features, space=space, compute=QUIET)
-        yield f"| {title} | `transfer`, {space} | {_mean(result.score.values)} | own: {_mean(result.own_score.values)} |"
+        others, own = with_error(result.score.values), with_error(result.own_score.values)
+        yield f"| {title} | `transfer`, {space} | {others} | own: {own} |"
 
 
 @job

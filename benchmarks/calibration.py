@@ -104,4 +104,7 @@ def error_rates():
         for name, rejected in null.items():
             low, high = stats.binomtest(rejected.sum(), len(null)).proportion_ci()
             verdict = ", above 5%" * bool(low > 0.05)
-            yield f"| {name} | {rejected.mean():.1%} | {low:.1%} to {high:.1%}{verdict} | {planted[name].mean():.0%} |"
+            yield (
+                f"| {name} | {rejected.mean():.1%} | {low:.1%} to {high:.1%}{verdict} | "
+                f"{planted[name].mean():.0%} |"
+            )

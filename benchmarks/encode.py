@@ -5,7 +5,7 @@ import tempfile
 import tracemalloc
 from collections import Counter
 from functools import partial
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ PAIRS = np.array(list(combinations(range(60), 2)))
 
 
 def _refit(repeats, x, pairs):
-    """Each pair's stable voxels and decision. Stability is a sum of z-scores, not 15 correlations."""
+    """Each pair's stable voxels and decision. Stability is a quick sum of z-scores."""
     images, found = repeats.mean(axis=0) - repeats.mean(axis=(0, 1)), []
     for pair in pairs:
         train = np.delete(np.arange(60), pair)
@@ -50,7 +50,10 @@ def mitchell():
     same = sum(
         set(a) == b for a, b in zip(stable_for_pairs(repeats, PAIRS.T, 500), voxels, strict=True)
     )
-    agreement = f"same voxels in {same:,} folds; {round(float(ours.value.score) * 1770):,} and {sum(right):,} right"
+    agreement = (
+        f"same voxels in {same:,} folds; {round(float(ours.value.score) * 1770):,} and "
+        f"{sum(right):,} right"
+    )
     name, label = "Mitchell protocol, 360 trials x 21,764 voxels", "NumPy refit per pair"
     yield Row(name, ours, label, peer, 10, agreement)
     yield Row("The same, per permutation of 100", permuted.times(0.01), label, peer)
@@ -110,7 +113,7 @@ def verbs():
                 {f.encode(): verb for f, verb in forms.items()},
             )
             warm_up()
-            spans = list(zip(ends, ends[1:], strict=False))
+            spans = list(pairwise(ends))
             peer = timed(partial(on_all_cores, partial(_count, path, *coded), spans))
             total = sum(peer.value, Counter())
             expected = [

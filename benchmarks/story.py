@@ -52,7 +52,7 @@ def study(rows, sizes, targets, seed=0):
 
 
 def folds_of(make, x, y, used=5):
-    """The mean held-out r of each target in the first ``used`` folds, with the others as inner folds."""
+    """Each target's mean held-out r in the first ``used`` folds; the others are inner folds."""
     scores = []
     for train, test in list(KFold(5).split(x))[:used]:
         mean, scale = x[train].mean(axis=0), x[train].std(axis=0)
@@ -71,7 +71,10 @@ def _row(name, ours, peers, x, y, target, used=5):
     }
     label, peer = min(timings.items(), key=lambda item: item[1].seconds)
     score = ours.value.fold_score.values[:used].mean(axis=0)
-    same = f"mean r {score.mean():.4f} and {peer.value.mean():.4f}; median difference {np.median(np.abs(score - peer.value)):.0e}"
+    same = (
+        f"mean r {score.mean():.4f} and {peer.value.mean():.4f}; median difference "
+        f"{np.median(np.abs(score - peer.value)):.0e}"
+    )
     return Row(name, ours, label + f" ({used} of 5 folds, scaled)" * (used < 5), peer, target, same)
 
 

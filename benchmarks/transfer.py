@@ -98,7 +98,10 @@ def sensor():
                 scan()
                 ours.memory = tracemalloc.get_traced_memory()[1]
                 tracemalloc.stop()
-                name = f"Sensor of {features} features, {width} s at {rate} Hz, on a {seconds:,} s file of 306 channels at 1 kHz"
+                name = (
+                    f"Sensor of {features} features, {width} s at {rate} Hz, on a {seconds:,} s "
+                    "file of 306 channels at 1 kHz"
+                )
                 yield Row(
                     f"{name} (memory allocated)", ours, "real time", Timed(None, seconds), 200
                 )

@@ -26,7 +26,9 @@ from .decoders.transfer import transfer as transfer
 from .generative.encode import encode as encode
 from .generative.encoder import Encoder as Encoder
 from .generative.similarity import rsa as rsa
-from .generative.story import encode_story as encode_story
+from .generative.story.compare import compare as compare
+from .generative.story.encode import encode_story as encode_story
+from .generative.story.forecast import forecast as forecast
 from .models.classifiers import LDA as LDA
 from .models.classifiers import Logistic as Logistic
 from .models.ridge import Ridge as Ridge

@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import matplotlib
@@ -9,6 +10,7 @@ from hypothesis import settings
 matplotlib.use("Agg")
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
+os.environ["LEXISCOPE_CACHE"] = (_cache := tempfile.TemporaryDirectory()).name
 os.environ.setdefault("LEXISCOPE_DATA", str(Path(__file__).parents[2] / "shared" / "data"))
 
 
@@ -56,3 +58,28 @@ def run():
         return result.output
 
     return invoke
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The folder of a small causal model with random weights and GPT-2's tokens."""
+    import torch
+    from transformers import AutoTokenizer, GPT2Config, GPT2LMHeadModel
+
+    folder = tmp_path_factory.mktemp("tiny")
+    torch.manual_seed(0)
+    config = GPT2Config(n_layer=3, n_embd=16, n_head=2, n_positions=64, initializer_range=0.3)
+    GPT2LMHeadModel(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained("distilbert/distilgpt2").save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def transcript(real):
+    """The podcast's words as they were written, with their times."""
+    import pandas as pd
+
+    tokens = pd.read_csv(real("podcast/gpt2xl_tokens.tsv"), sep="\t", keep_default_na=False)
+    words = tokens.drop_duplicates("word_idx").reset_index()
+    times = words[["start", "end"]].apply(pd.to_numeric, errors="coerce").ffill()
+    return pd.DataFrame({"word": words["word"], "onset": times["start"], "offset": times["end"]})

@@ -9,7 +9,17 @@ from typing import Any
 import click
 
 import lexiscope as lx
-from lexiscope.cli import decoding, encoding, examples, features, files, sensor, statistics, story
+from lexiscope.cli import (
+    decoding,
+    encoding,
+    examples,
+    features,
+    files,
+    models,
+    sensor,
+    statistics,
+    story,
+)
 
 
 class _Commands(click.Group):
@@ -35,6 +45,9 @@ class _Commands(click.Group):
             encoding.predict,
             encoding.rsa,
             story.story,
+            models.compare,
+            models.forecast,
+            models.tune,
             features.features,
             sensor.sensor,
         ),

@@ -96,3 +96,20 @@ def lexical(**options: Any) -> None:
     if not options["words"] and not options["word"]:
         raise click.UsageError("Give --words or --word.")
     _write(lx.features.length_and_frequency, options)
+
+
+@features.command("language-model")
+@click.argument("model")
+@click.option("--layer", type=int, required=True, help="0 is the embedding.")
+@click.option("--device", help='"cuda" for a GPU.')
+@_table
+def language_model(model: str, layer: int, **options: Any) -> None:
+    """A layer of a Hugging Face MODEL for each word, given alone."""
+    if not options["words"] and not options["word"]:
+        raise click.UsageError("Give --words or --word.")
+
+    def make(**given: Any) -> Any:
+        layers = lx.features.language_model(model=model, layers=[layer], isolated=True, **given)
+        return lx.features.read(layers[0])
+
+    _write(make, options)

@@ -31,6 +31,14 @@ class Arguments:
             check_option("An argument", name, [each.name for each in fields(cls)])
         return cls(**{name: value for name, value in given.items() if value is not None})
 
+    def refuse(self, analysis: str, *names: str) -> None:
+        """Raise a ValueError if any of these arguments, which the analysis ignores, is set."""
+        default = type(self)()
+        for name in names:
+            value, usual = getattr(self, name), getattr(default, name)
+            if value is not usual and repr(value) != repr(usual):
+                raise ValueError(f"{analysis} does not take {name}.")
+
 
 @dataclass(frozen=True)
 class Settings(Arguments):
@@ -144,14 +152,6 @@ class Settings(Arguments):
             check_option("folds", self.folds, ("pairs", "run"))
         elif self.folds is not None and not hasattr(self.folds, "split"):
             check_count("folds", self.folds, 2, 10**6)
-
-    def refuse(self, analysis: str, *names: str) -> None:
-        """Raise a ValueError if any of these arguments, which the analysis ignores, is set."""
-        default = Settings()
-        for name in names:
-            value, usual = getattr(self, name), getattr(default, name)
-            if value is not usual and repr(value) != repr(usual):
-                raise ValueError(f"{analysis} does not take {name}.")
 
 
 def check_count(name: str, value: Any, least: int, most: int) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from lexiscope.data.files import PathLike, existing, reading
 from lexiscope.data.messages import listing, with_near_match
@@ -14,7 +15,7 @@ from lexiscope.data.words import Vocabulary, fold, tidy
 
 
 def read(
-    source: PathLike | pd.DataFrame | pd.Series,
+    source: PathLike | pd.DataFrame | pd.Series | xr.DataArray,
     word: str | None = None,
     columns: Sequence[str] | None = None,
 ) -> pd.DataFrame:
@@ -23,13 +24,15 @@ def read(
     Parameters
     ----------
     source
-        A text or Excel table, a DataFrame, or an ``.npz`` file with the arrays ``vectors``,
-        ``stimuli`` and ``features``, as the 218 questions were published.
+        A text or Excel table, a DataFrame, a model's layer, or an ``.npz`` file with the arrays
+        ``vectors``, ``stimuli`` and ``features``, as the 218 questions were published.
     word
         The column of words. By default the one called "word", else the first that holds text.
     columns
         The features to keep. By default all, and then all must be numbers (or yes and no).
     """
+    if isinstance(source, xr.DataArray):
+        source = _of_layer(source)
     if isinstance(source, pd.DataFrame | pd.Series):
         table = pd.DataFrame(source)
         named = word is not None or find_column(table.columns, "word") is not None
@@ -50,6 +53,20 @@ def read(
         raise ValueError(f"The feature table has more than one column {listing(twice)}.")
     table = table.set_axis(pd.Index([tidy(each) for each in table.index], name="word"))
     return numbers(table, "Fix that cell, or choose the features with columns=.")
+
+
+def _of_layer(layer: xr.DataArray) -> pd.DataFrame:
+    """A word that occurs several times gets the mean of its activations."""
+    if layer.ndim != 2 or "word" not in layer.dims:
+        raise ValueError("Features need the dims word and feature. Choose one with .sel(layer=8).")
+    if layer.attrs.get("context"):
+        warnings.warn(
+            "These activations are of running text, so each word's depend on the words before it. "
+            "For a list of single words, make them with isolated=True.",
+            stacklevel=3,
+        )
+    table = pd.DataFrame(layer.transpose("word", ...).values, layer["word"].values)
+    return table.groupby(level=0, sort=False).mean().add_prefix("d")
 
 
 def look_up(table: pd.DataFrame, words: Iterable[object]) -> np.ndarray:

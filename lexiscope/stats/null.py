@@ -105,7 +105,7 @@ class NullReducer:
         self.take(lambda part: np.array(maps[part]) - self.test.chance, len(maps))
 
     def take(self, make: Callable[[slice], np.ndarray], count: int) -> None:
-        """Reduce ``count`` permutations on all cores; ``make`` gives some, as distances from chance."""
+        """Reduce ``count`` permutations on all cores; ``make`` gives some, less chance."""
         parts, cores = (
             batches(count, IN_CACHE / self.score.size),
             joblib.effective_n_jobs(self.n_jobs),

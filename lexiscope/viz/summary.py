@@ -5,17 +5,8 @@ import pandas as pd
 import xarray as xr
 
 BESIDE = (
-    *(
-        "score",
-        "baseline_score",
-        "gain",
-        "own_score",
-        "confound_score",
-        "ceiling",
-        "score_to_ceiling",
-        "t",
-        "prevalence",
-    ),
+    *("score", "baseline_score", "gain", "own_score", "confound_score"),
+    *("ceiling", "score_to_ceiling", "best_layer", "best_distance", "t", "prevalence"),
     *("n_significant", "low", "high", "p_value", "cluster", "control_p"),
 )
 """What a summary lists for each cell."""
@@ -51,67 +42,66 @@ def headline(result: xr.Dataset) -> str:
 
 
 def summary(result: xr.Dataset, listed: int = 200) -> str:
-    """The design, the scores (the best, if there are over ``listed``) and the best features."""
+    """The design, the scores (the best, if there are over ``listed``) and any other tables."""
     about = result.attrs
-    design = (
-        f"{about['analysis']} of {about['n_people']} people"
-        if "n_people" in about
-        else f"folds: {about.get('folds', 'differ')}"
-    )
+    design = f"folds: {about.get('folds', 'differ')}"
+    if "n_people" in about:
+        design = f"{about['analysis']} of {about['n_people']} people"
     lines = [f"{about['metric']} (chance {about['chance']:.3g}); {design}", headline(result)]
     if "null_hypothesis" in about:
         lines.append(f"Null hypothesis: {about['null_hypothesis']}")
     if about.get("left_out"):
         lines.append(f"Left out: {about['left_out']}")
-    if about.get("analysis") == "story":
-        lines += _passages(result)
-        if "person" in result.dims:
-            lines.append(f"Means of {result.sizes['person']} people:")
-            result = result.drop_vars("p_value", errors="ignore").mean("person")
-    scores = result[[name for name in BESIDE if name in result]]
-    scores = (
-        scores.assign(control_mean=result.control_score.mean("control"))
-        if "control" in result.dims
-        else scores
-    )
-    if result.score.ndim:
-        table = scores.reset_coords(drop=True).to_dataframe()
-        if len(table) > listed:
-            lines.append(f"The best 10 of {len(table):,} cells:")
-            table = table.nlargest(10, "score")
-        lines.append(_text(table.reset_index()))
-    else:
-        lines += [f"{name}: {float(value):.4f}" for name, value in scores.items()]
-        if (
-            about["metric"].startswith("2v2")
-            and np.isfinite(result.score)
-            and "n_people" not in about
-        ):
-            right = float(result.score) * about["n_pairs"]
-            lines.append(f"right: {round(right, 1):.10g} of {about['n_pairs']} pairs")
-    if "matrix_score" in result and result.matrix_score.ndim == 2:
-        lines += [
-            "",
-            "Trained on the row's person, tested on the column's:",
-            _text(result.matrix_score.to_pandas().T.reset_index()),
-        ]
-    if "feature_score" in result:
-        lines += [
-            "",
-            "Most decodable features:",
-            _text(best_features(result).head(10).reset_index()),
-        ]
+    for name in ("passage_score", "pooled_passage_score"):
+        if name in result:
+            pairs = f"{about['n_passage_pairs']} pairs"
+            lines.append(f"{name}: {float(result[name].mean()):.3f} (mean; chance 0.5; {pairs})")
+    if not result.score.ndim:
+        lines += _single(result)
+    for title, table in tables(result, listed).items():
+        lines += ["", f"{title}:", table.to_string(index=False, float_format="{:.3f}".format)]
     return "\n".join(lines)
 
 
-def _passages(result: xr.Dataset) -> list[str]:
-    names = [name for name in ("passage_score", "pooled_passage_score") if name in result]
-    pairs = result.attrs["n_passage_pairs"]
-    return [
-        f"{name}: {float(result[name].mean()):.3f} (mean; chance 0.5; {pairs} pairs)"
-        for name in names
-    ]
+def _scores(result: xr.Dataset) -> xr.Dataset:
+    dims = set(result.score.dims)
+    scores = result[[n for n in BESIDE if n in result and set(result[n].dims) <= dims]]
+    if "control" in result.dims:
+        scores["control_mean"] = result.control_score.mean("control")
+    return scores.reset_coords(drop=True)
 
 
-def _text(table: pd.DataFrame) -> str:
-    return str(table.to_string(index=False, float_format="{:.3f}".format))
+def _single(result: xr.Dataset) -> list[str]:
+    about = result.attrs
+    lines = [f"{name}: {float(value):.4f}" for name, value in _scores(result).items()]
+    if about["metric"].startswith("2v2") and np.isfinite(result.score) and "n_people" not in about:
+        right = float(result.score) * about["n_pairs"]
+        lines.append(f"right: {round(right, 1):.10g} of {about['n_pairs']} pairs")
+    return lines
+
+
+def tables(result: xr.Dataset, listed: int = 200) -> dict[str, pd.DataFrame]:
+    """A result's main tables, by title."""
+    found, scores, title = {}, _scores(result), "Scores"
+    if "groups" in result.attrs and "person" in result.dims:
+        title = f"Means of {result.sizes['person']} people"
+        scores = scores.drop_vars("p_value", errors="ignore").mean("person")
+    if "model" in result.dims:
+        means = scores.mean("channel").assign(parameters=result.parameters.variable)
+        means["perplexity"] = result.perplexity.variable
+        found["Models, over all channels"] = means.to_dataframe()
+    if scores.dims:
+        table = scores.to_dataframe()
+        if len(table) > listed:
+            title += f", the best 10 of {len(table):,} cells"
+        found[title] = table if len(table) <= listed else table.nlargest(10, "score")
+    if "difference" in result and "pair" in result.dims:
+        found["Paired tests, with FDR"] = result[["difference", "difference_p"]].to_dataframe()
+    if "property_r" in result:
+        found["How the models' properties go with their scores"] = result.property_r.to_dataframe()
+    if "matrix_score" in result and result.matrix_score.ndim == 2:
+        matrix = result.matrix_score.to_pandas().T
+        found["Trained on the row's person, tested on the column's"] = matrix
+    if "feature_score" in result:
+        found["Most decodable features"] = best_features(result).head(10)
+    return {title: table.reset_index() for title, table in found.items()}

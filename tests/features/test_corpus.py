@@ -99,7 +99,8 @@ def test_any_anchor_is_counted_in_its_inflections(tmp_path):
     [
         "the cat ate\t7\ncat a b eats\t2\ndog ate\t5\ncat\t100\n",
         "the cat ate 7\r\ncat a b eats 2\r\n\r\ndog ate 5\r\n",
-        "the cat ate\t1990\t4\t1\nthe cat ate\t1991\t3\t1\ncat_NOUN ate\t1990\t9\t1\ncat a b eats\t1990\t2\t1\ndog ate\t1990\t5\t1",
+        "the cat ate\t1990\t4\t1\nthe cat ate\t1991\t3\t1\ncat_NOUN ate\t1990\t9\t1\ncat a b "
+        "eats\t1990\t2\t1\ndog ate\t1990\t5\t1",
         "the cat ate\t1990,4,1\t1991,3,1\ncat a b eats\t1990,2,1\ndog ate\t1990,5,1\n",
     ],
 )

@@ -30,7 +30,7 @@ def podcast(real):
 
 def refit(x, y, times, count, gap=10, fit=None):
     """Nested folds of contiguous rows: each fold's r, with a penalty per target."""
-    blocks = [np.flatnonzero(np.arange(len(x)) * count // len(x) == k) for k in range(count)]
+    blocks = np.array_split(np.arange(len(x)), count)
     away = [
         (times < times[rows[0]] - gap - 1e-6) | (times > times[rows[-1]] + gap + 1e-6)
         for rows in blocks
@@ -174,7 +174,7 @@ def test_nothing_reaches_the_next_run(delays, restart):
     )
     words = pd.DataFrame({"onset": np.append(np.arange(12.0), [36.5, 38.5])})
     words = pd.concat([words.assign(run=0), words[:1].assign(run=1)]) if restart else words
-    for spread in Scans(Clock(data, 0), words, delays).spreads:
+    for spread in Scans(Clock(data, 0), words, delays).spreads():
         assert not spread.toarray()[20:, :14].any() and spread.toarray()[:20, :12].any()
 
 
@@ -262,13 +262,13 @@ def test_word_rate_in_real_listeners(real):
     words = lx.read_words(real("alice/story.TextGrid"))
     with pytest.warns(UserWarning, match="constant: 's33'"):
         result, unshifted = (
-            lx.encode_story(people, words, {"rate": np.ones(len(words))}, offset=offset)
+            lx.encode_story(
+                people, words, {"rate": np.ones(len(words))}, offset=offset, average=True
+            )
             for offset in (20, 0)
         )
-    mean = result.score.mean("person")
-    assert result.sizes["person"] == 27 and result.attrs["left_out"] == "s33"
-    assert (float(mean.min()), float(mean.max())) == pytest.approx((0.23, 0.34), abs=0.015)
-    assert abs(unshifted.score.mean()) < 0.06
+    assert result.attrs["left_out"] == "s33" and abs(unshifted.score.mean()) < 0.06
+    assert (result.score.min(), result.score.max()) == pytest.approx((0.23, 0.34), abs=0.01)
 
 
 def test_real_listeners_through_the_command_line(real, run, tmp_path):

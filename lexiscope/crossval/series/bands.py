@@ -1,10 +1,8 @@
 """Groups of features, and the weights among which banded ridge chooses."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 
 import numpy as np
-from scipy import sparse
 
 from lexiscope.engine.blocks import principal_axes
 from lexiscope.engine.training import Sample, Training
@@ -18,61 +16,43 @@ DRAWS = 3
 
 
 class Bands:
-    """``groups`` are (word, feature). ``components`` reduces each group, inside every fit."""
+    """``groups`` are (row, delay, feature). ``components`` reduces each one, inside every fit."""
 
     def __init__(
-        self,
-        groups: Mapping[str, np.ndarray],
-        spreads: Sequence[sparse.csr_array],
-        components: int | None,
-        dtype: type,
+        self, groups: Mapping[str, np.ndarray], components: int | None, dtype: type
     ) -> None:
-        self.names, self.components, self.delays = list(groups), components, len(spreads)
-        self.columns = [
-            np.hstack([spread @ values for spread in spreads]) for values in groups.values()
-        ]
-        for name, own in zip(self.names, self.columns, strict=True):
-            if not np.ptp(own, axis=0).any():
-                raise ValueError(
-                    f"The features {name!r} never change, so they can predict nothing."
-                )
-            own -= own.mean(axis=0)
-            own /= np.abs(own).max(axis=0).clip(1e-300)
-        self.columns = [own.astype(dtype, copy=False) for own in self.columns]
-        self.sizes = np.array(
-            [self.delays * min(v.shape[1], components or v.shape[1]) for v in groups.values()]
-        )
-        self.reduces = any(
-            size < own.shape[1] for size, own in zip(self.sizes, self.columns, strict=True)
-        )
-        self._sample = cache(lambda used: Sample(np.hstack([self.columns[k] for k in used])[None]))
+        self.names, self.columns, sizes = list(groups), [], []
+        for name, values in groups.items():
+            rows, self.delays, features = values.shape
+            if not np.ptp(values, axis=0).any():
+                raise ValueError(f"The features {name!r} never change, so they predict nothing.")
+            values = values - values.mean(axis=0)
+            values /= np.abs(values).max(axis=(0, 1)).clip(1e-300)
+            self.columns.append(values.reshape(rows, -1).astype(dtype, copy=False))
+            sizes.append(self.delays * min(features, components or features))
+        self.sizes = np.array(sizes)
+        self.reduces = sum(sizes) < sum(own.shape[1] for own in self.columns)
+        self._samples: dict[tuple[int, ...], Sample] = {}
 
     def training(self, weights: Weights, train: np.ndarray) -> tuple[np.ndarray, Training]:
         """The columns of the groups that have weight, and their training rows."""
         used = tuple(np.flatnonzero(weights).tolist())
-        sample = (
-            Sample(np.hstack([self._reduced(k, train) for k in used])[None])
-            if self.reduces
-            else self._sample(used)
-        )
+        if (sample := self._samples.get(used)) is None:
+            sample = Sample(np.hstack([self._reduced(group, train) for group in used])[None])
+            self._samples = {} if self.reduces else {used: sample}
         training = Training(sample, train)
-        gains = np.repeat(np.sqrt(weights), self.sizes * (np.array(weights) > 0)).astype(
-            sample.x.dtype
-        )
-        return sample.raw[0], training.with_gain(training.gain * gains)
+        gains = np.repeat(np.sqrt(weights), self.sizes * (np.array(weights) > 0))
+        return sample.raw[0], training.with_gain(training.gain * gains.astype(sample.x.dtype))
 
     def _reduced(self, group: int, train: np.ndarray) -> np.ndarray:
         """Components are found at the first delay, and taken at all."""
-        if self.sizes[group] == self.columns[group].shape[1]:
-            return self.columns[group]
-        delayed, count = (
-            np.split(self.columns[group], self.delays, axis=1),
-            self.sizes[group] // self.delays,
-        )
+        columns, count = self.columns[group], self.sizes[group] // self.delays
+        if self.sizes[group] == columns.shape[1]:
+            return columns
+        delayed = np.split(columns, self.delays, axis=1)
         axes = principal_axes(Training(Sample(delayed[0][None, train])), count)
-        return np.hstack(
-            [own @ np.pad(axes, [(0, 0), (0, count - axes.shape[1])]) for own in delayed]
-        )
+        axes = np.pad(axes, [(0, 0), (0, count - axes.shape[1])])
+        return np.hstack([own @ axes for own in delayed])
 
     def candidates(self, names: Sequence[str], banded: bool) -> list[Weights]:
         """The weights to try for a model of these groups."""
@@ -80,12 +60,13 @@ class Bands:
         count = int(used.sum())
         if not banded or count == 1:
             return [tuple(used.astype(float).tolist())]
-        shares = [
-            1 + (ratio - 1) * np.eye(count) for ratio in (RATIOS if count == 2 else RATIOS[::2])
-        ]
-        shares += [np.random.default_rng(0).dirichlet([0.5] * count, DRAWS * count)] * (count > 2)
-        weights = np.zeros((sum(map(len, shares)), len(used)))
-        weights[:, used] = np.vstack(shares) / np.vstack(shares).sum(axis=1, keepdims=True)
+        ratios = RATIOS if count == 2 else RATIOS[::2]
+        shares = np.vstack([1 + (ratio - 1) * np.eye(count) for ratio in ratios])
+        if count > 2:
+            drawn = np.random.default_rng(0).dirichlet([0.5] * count, DRAWS * count)
+            shares = np.vstack([shares, drawn])
+        weights = np.zeros((len(shares), len(used)))
+        weights[:, used] = shares / shares.sum(axis=1, keepdims=True)
         weights *= self.sizes[used].sum() / self.sizes
         alone = [self.candidates([name], False)[0] for name in names]
         return list(dict.fromkeys([*map(tuple, weights.tolist()), *alone]))

@@ -61,7 +61,8 @@ class Blocks:
         elif isinstance(folds, str | np.ndarray):
             numbers, self.name = codes(runs if isinstance(folds, str) else folds), "by run"
         else:
-            numbers = np.arange(len(runs)) * (folds or DEFAULT_FOLDS) // len(runs)
+            sizes = list(map(len, np.array_split(runs, folds or DEFAULT_FOLDS)))
+            numbers = np.repeat(np.arange(len(sizes)), sizes)
             self.name = "of contiguous rows"
         self.blocks = [np.flatnonzero(numbers == k) for k in range(numbers.max() + 1)]
         self.name, self.gap = f"{len(self.blocks)} folds {self.name}", gap or 0.0

@@ -53,7 +53,7 @@ class SeriesRidge:
     def __call__(
         self, y: np.ndarray, advance: Callable[[float], None], predicted: np.ndarray | None = None
     ) -> dict[str, Tested]:
-        """Score centred targets (row, target). The first model's predictions go to ``predicted``."""
+        """Score centred targets (row, target). The first model fills ``predicted``."""
         candidates = list(dict.fromkeys(each for own in self.models.values() for each in own))
         cross, shape = self._cross(y), (len(candidates), len(self.outer), y.shape[1])
         losses, choices, r = (

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from lexiscope.data.messages import listing
 from lexiscope.engine.scaling import moments
@@ -21,8 +22,9 @@ class Series(Protocol):
     runs: np.ndarray
     times: np.ndarray
     lags: np.ndarray | None
-    spreads: list[sparse.csr_array]
-    """For each delay, (row, word): how much each word adds to each row."""
+
+    def spreads(self, frames: pd.DataFrame | None = None) -> list[sparse.csr_array]:
+        """For each delay, (row, word): how much each word, or each of ``frames``, adds to a row."""
 
     def responses(self, data: xr.DataArray, channels: slice, dtype: type) -> np.ndarray:
         """(row, channel * lag), z-scored in each run."""
@@ -32,7 +34,7 @@ class Clock:
     """The runs of a continuous recording, with their times on the stimulus clock."""
 
     def __init__(self, data: xr.DataArray, offset: float) -> None:
-        self.times = data["time"].values + offset
+        self.offset, self.times = offset, data["time"].values + offset
         labels = data["run"].values if "run" in data.coords else np.zeros(len(self.times), int)
         self.runs, self.labels = pd.factorize(labels)
         if (np.diff(self.runs) < 0).any():
@@ -44,10 +46,8 @@ class Clock:
             )
         self.period = float(steps.mean())
         self.edges = np.searchsorted(self.runs, np.arange(len(self.labels) + 1))
-        self.starts, self.stops = (
-            self.times[self.edges[:-1]],
-            self.times[self.edges[1:] - 1] + self.period,
-        )
+        self.starts = self.times[self.edges[:-1]]
+        self.stops = self.times[self.edges[1:] - 1] + self.period
 
     def runs_of(self, words: pd.DataFrame) -> np.ndarray:
         """Each word's run, or -1: by its column ``run``, else by its onset."""
@@ -56,7 +56,8 @@ class Clock:
             runs = pd.Index(self.labels.astype(str)).get_indexer(words["run"].astype(str))
             if silent := [label for k, label in enumerate(self.labels) if k not in runs]:
                 raise ValueError(
-                    f"No word has the run {listing(silent)}; theirs are {listing(words['run'].unique())}."
+                    f"No word has the run {listing(silent)}; "
+                    f"theirs are {listing(words['run'].unique())}."
                 )
         elif (self.starts[1:] < self.stops[:-1] - self.period / 2).any():
             raise ValueError("The runs' times start anew, so the words need a column run.")
@@ -64,13 +65,11 @@ class Clock:
             runs = np.searchsorted(self.stops[:-1], onsets, side="right")
         inside = (runs >= 0) & (onsets >= self.starts[runs]) & (onsets < self.stops[runs])
         spanned = np.ptp(onsets[inside]) if inside.any() else 0.0
-        if (
-            inside.sum() < 10
-            or inside.mean() < 0.02
-            or spanned < 0.02 * (self.stops - self.starts).min()
-        ):
+        least = 0.02 * (self.stops - self.starts).min()
+        if inside.sum() < max(10, 0.02 * len(inside)) or spanned < least:
             raise ValueError(
-                f"The words run from {onsets.min():g} to {onsets.max():g} s, and the recording from "
+                f"The words run from {onsets.min():g} to {onsets.max():g} s, and the recording "
+                "from "
                 f"{self.times.min():g} to {self.times.max():g} s. Check their units, and offset=."
             )
         return runs
@@ -90,88 +89,80 @@ class Scans:
     lags: np.ndarray | None = None
 
     def __init__(self, clock: Clock, words: pd.DataFrame, delays: Sequence[float] | None) -> None:
+        self.clock, self.words, self.delays = clock, words, delays
         self.runs, self.times = clock.runs, clock.times
-        own, onsets = clock.runs_of(words), words["onset"].to_numpy(float)
-        first, last = clock.edges[own], clock.edges[own + 1]
 
-        def spread(shift: float, count: int) -> tuple[np.ndarray, np.ndarray]:
-            """Each word with ``count`` scans of its run, from the one that it falls in."""
-            scans = (first + np.floor((onsets + shift - clock.starts[own]) / clock.period + 1e-6))[
-                :, None
-            ] + np.arange(count)
-            word, step = np.nonzero(
-                (scans >= first[:, None]) & (scans < last[:, None]) & (own >= 0)[:, None]
-            )
-            return scans[word, step].astype(int), word
-
+    def spreads(self, frames: pd.DataFrame | None = None) -> list[sparse.csr_array]:
+        events = self.words if frames is None else frames
+        runs, onsets = self.clock.runs_of(events), events["onset"].to_numpy(float)
         shape = len(self.times), len(onsets)
-        if delays is None:
-            from nilearn.glm.first_level import glover_hrf
+        if self.delays is not None:
+            cells = (self._scans(runs, onsets + delay, 1) for delay in self.delays)
+            return [sparse.csr_array((np.ones(len(own[0])), own), shape) for own in cells]
+        from nilearn.glm.first_level import glover_hrf
 
-            scan, word = spread(0, int(RESPONSE / clock.period) + 2)
-            curve = glover_hrf(1.0, 100, RESPONSE)
-            weights = np.interp(
-                self.times[scan] - onsets[word],
-                np.linspace(0, RESPONSE, len(curve)),
-                curve / curve.max(),
-                0,
-                0,
-            )
-            self.spreads = [sparse.csr_array((weights, (scan, word)), shape)]
-        else:
-            self.spreads = [
-                sparse.csr_array((np.ones(len(cells[0])), cells), shape)
-                for cells in (spread(d, 1) for d in delays)
-            ]
+        scan, event = self._scans(runs, onsets, int(RESPONSE / self.clock.period) + 2)
+        curve = glover_hrf(1.0, 100, RESPONSE)
+        lags = np.linspace(0, RESPONSE, len(curve))
+        weights = np.interp(self.times[scan] - onsets[event], lags, curve, 0, 0)
+        return [sparse.csr_array((weights, (scan, event)), shape)]
+
+    def _scans(self, runs: np.ndarray, times: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+        """Each event with ``count`` scans from the one that it falls in, up to its run's end."""
+        clock = self.clock
+        inside = np.floor((times - clock.starts[runs]) / clock.period + 1e-6).astype(int)
+        scans = inside[:, None] + np.arange(count)
+        lengths = np.diff(clock.edges)[runs] * (runs >= 0)
+        event, step = np.nonzero((scans >= 0) & (scans < lengths[:, None]))
+        return clock.edges[runs[event]] + scans[event, step], event
 
     def responses(self, data: xr.DataArray, channels: slice, dtype: type) -> np.ndarray:
-        values = data.values[:, channels]
-        return _zscored(np.subtract(values, values[:1], dtype=float, order="C"), self.runs).astype(
-            dtype, copy=False
-        )
+        values = np.array(data.values[:, channels], dtype=float, order="C")
+        return _zscored(values, self.runs).astype(dtype, copy=False)
 
 
 class Words:
     """A row per word. Its responses are means over a window of ``width`` seconds at each lag."""
 
     def __init__(
-        self,
-        clocks: Sequence[Clock],
-        words: pd.DataFrame,
-        lags: np.ndarray,
-        width: float,
-        offset: float,
+        self, clocks: Sequence[Clock], words: pd.DataFrame, lags: np.ndarray, width: float
     ) -> None:
         self.lags: np.ndarray | None = lags
-        self.width, self.offset = width, offset
+        self.width, self.clock, self.count = width, clocks[0], len(words)
         onsets, whole = words["onset"].to_numpy(float), np.ones(len(words), dtype=bool)
-        for clock in reversed(clocks):
+        for clock in clocks:
             runs, reach = clock.runs_of(words), width / 2 + clock.period
-            whole &= (
-                (runs >= 0)
-                & (onsets + lags[0] - reach >= clock.starts[runs])
-                & (onsets + lags[-1] + reach < clock.stops[runs])
-            )
+            whole &= (runs >= 0) & (onsets + lags[0] - reach >= clock.starts[runs])
+            whole &= onsets + lags[-1] + reach < clock.stops[runs]
         if whole.sum() < 10:
             raise ValueError(
-                f"Only {whole.sum()} words have all their lags inside the recording. Lags are in seconds."
+                f"Only {whole.sum()} words have all their lags inside the recording. "
+                "Lags are in seconds."
             )
-        kept = np.lexsort([onsets, runs])
-        kept = kept[whole[kept]]
+        runs = self.clock.runs_of(words)
+        order = np.lexsort([onsets, runs])
+        self.kept = kept = order[whole[order]]
         self.words, self.runs, self.times = words.iloc[kept], runs[kept], onsets[kept]
-        self.spreads = [sparse.eye_array(len(words), format="csr")[kept]]
+
+    def spreads(self, frames: pd.DataFrame | None = None) -> list[sparse.csr_array]:
+        """Of frames, each word takes the one that is nearest to its middle."""
+        if frames is None:
+            return [sparse.eye_array(self.count, format="csr")[self.kept]]
+        middles = (self.times + self.words.get("offset", self.times)) / 2
+        apart = 1e9  # seconds between runs, so that no word takes another run's frame
+        clock = frames["onset"].to_numpy() + apart * self.clock.runs_of(frames)
+        nearest = KDTree(clock[:, None]).query(np.c_[middles + apart * self.runs])[1]
+        return [sparse.eye_array(len(frames), format="csr")[nearest]]
 
     def responses(self, data: xr.DataArray, channels: slice, dtype: type) -> np.ndarray:
         assert self.lags is not None
-        clock = Clock(data, self.offset)
+        clock = Clock(data, self.clock.offset)
         runs, count = clock.runs_of(self.words), max(round(self.width / clock.period), 1)
-        centres = (
-            clock.edges[runs, None]
-            + ((self.times - clock.starts[runs])[:, None] + self.lags) / clock.period
-        )
-        starts = np.floor(centres - (count - 1) / 2 + 0.5 + 1e-6).astype(int)
+        seconds = (self.times - clock.starts[runs])[:, None] + self.lags
+        starts = clock.edges[runs, None] + np.floor(seconds / clock.period - count / 2 + 1 + 1e-6)
+        starts = starts.astype(int)
         courses = data.values[:, channels].T
-        values = np.empty((len(runs), len(courses), len(self.lags)), dtype)
+        values: np.ndarray = np.empty((len(runs), len(courses), len(self.lags)), dtype)
         for number, course in enumerate(courses):
             sums = np.concatenate([[0], np.cumsum(course - float(course[0]), dtype=float)])
             values[:, number] = _zscored(sums[starts + count] - sums[starts], self.runs)

@@ -77,7 +77,7 @@ def story_fmri(
         near = (lag > 0) & (lag < 32)
         signal.append((gamma.pdf(lag[near], 6) - gamma.pdf(lag[near], 16) / 6) @ effects[near])
     values = 1000 + 10 * _in_noise(np.array(signal), snr, np.exp(-tr / 2), person, seed)
-    place = {"ch_x": 3.0 * np.arange(voxels), "ch_y": 0.0, "ch_z": 0.0}
+    place: dict[str, Any] = {"ch_x": 3.0 * np.arange(voxels), "ch_y": 0.0, "ch_z": 0.0}
     return continuous(values, times=times, ch_region=own, ch_type="voxel", **place).assign_attrs(
         source="simulated"
     )

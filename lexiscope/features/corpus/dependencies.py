@@ -36,7 +36,8 @@ def load_pipeline(pipeline: Any) -> Any:
     return nlp
 
 
-def _passages(corpus: Corpus) -> Iterator[str]:
+def passages(corpus: Corpus) -> Iterator[str]:
+    """The text, in pieces that a parser can take."""
     for block, _ in blocks(files(corpus)):
         for paragraph in _PARAGRAPH.split(block.decode("utf-8-sig", errors="replace")):
             yield from _PASSAGE.findall(" ".join(paragraph.split()))
@@ -93,7 +94,7 @@ def dependency_vectors(
     nlp = load_pipeline(pipeline)
     small = sum(path.stat().st_size for path in paths) < _SERIAL_BYTES
     counts: Counter[tuple[str, str]] = Counter()
-    for document in nlp.pipe(_passages(paths), batch_size=32, n_process=1 if small else n_jobs):
+    for document in nlp.pipe(passages(paths), batch_size=32, n_process=1 if small else n_jobs):
         counts.update(_contexts(document))
         counts = prune(counts)
     if not counts:

@@ -60,7 +60,8 @@ def annotations(words: pd.DataFrame, spans: Any) -> pd.DataFrame:
         inside &= words["run"].to_numpy(str)[:, None] == typed(table[[run]])[run].to_numpy(str)
     if (empty := ~inside.any(axis=0)).any():
         raise ValueError(
-            f"The spans in rows {listing(table.index[empty])} hold no word. Check their unit and clock."
+            f"The spans in rows {listing(table.index[empty])} hold no word. Check their unit and "
+            "clock."
         )
     values = typed(
         table[

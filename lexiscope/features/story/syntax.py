@@ -1,5 +1,6 @@
 """What spaCy says of each word."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -76,7 +77,7 @@ def parsed(words: Any, nlp: Any) -> Iterator[Any]:
     text, numbers = spelled(words), sentences(words)
     starts = np.flatnonzero(np.diff(numbers, prepend=-1))
     cuts = [*starts[np.unique(starts // PASSAGE, return_index=True)[1]], len(text)]
-    passages = [text[a:b] for a, b in zip(cuts, cuts[1:], strict=False)]
+    passages = [text[a:b] for a, b in itertools.pairwise(cuts)]
     for passage, document in zip(
         passages, nlp.pipe(joined(own)[0] for own in passages), strict=True
     ):

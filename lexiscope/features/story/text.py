@@ -32,14 +32,18 @@ def bare(words: Any) -> list[str]:
     ]
 
 
+def pieces(words: Any) -> list[str]:
+    """Each word with the space before it. Endings such as "n't" have none."""
+    return [word if _CLITIC.fullmatch(word) else f" {word}" for word in spelled(words)]
+
+
 def joined(words: Any) -> tuple[str, np.ndarray]:
-    """The text, and where each word starts in it. Endings such as "n't" follow with no space."""
-    pieces = [
-        word if not k or _CLITIC.fullmatch(word) else f" {word}"
-        for k, word in enumerate(spelled(words))
+    """The text, and where each word starts in it."""
+    parts = pieces(words)
+    parts[0] = parts[0].lstrip()
+    return "".join(parts), np.cumsum([0, *map(len, parts[:-1])]) + [
+        part[0] == " " for part in parts
     ]
-    starts = np.cumsum([0, *map(len, pieces[:-1])]) + [piece[0] == " " for piece in pieces]
-    return "".join(pieces), starts
 
 
 def sentences(words: Any) -> np.ndarray:

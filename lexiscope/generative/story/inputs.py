@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,13 @@ from lexiscope.features.table import read as read_features
 MOST_GROUPS = 20
 
 
+class Group(NamedTuple):
+    """Features (word, feature); or (frame, feature), with each frame's ``onset`` and ``run``."""
+
+    values: np.ndarray
+    frames: pd.DataFrame | None = None
+
+
 def people_of(data: Any) -> tuple[dict[str, xr.DataArray], list[str]]:
     """The continuous recordings by name, and the names of those that are flat and left out."""
     given = data if isinstance(data, Mapping) else {"the recording": data}
@@ -27,17 +34,20 @@ def people_of(data: Any) -> tuple[dict[str, xr.DataArray], list[str]]:
     for name, each in people.items():
         if "trial" in each.dims:
             raise ValueError(
-                f"A story needs continuous data, but {name} has trials. Read it with no events, and "
+                f"A story needs continuous data, but {name} has trials. Read it with no events, "
+                "and "
                 "with tr= for fMRI; or label an array with lexiscope.continuous."
             )
         if (bad := ~np.isfinite(each.values.sum(axis=0))).any():
             raise ValueError(
-                f"There are NaN or infinite values in {name}, in channels {listing(each.channel.values[bad])}."
+                f"There are NaN or infinite values in {name}, in channels "
+                f"{listing(each.channel.values[bad])}."
             )
         flat += [name] * (not np.ptp(each.values, axis=0).any())
     if len(flat) == len(people):
         raise ValueError(
-            f"There is no signal in {', '.join(flat) or 'an empty group'}: every channel is constant."
+            f"There is no signal in {', '.join(flat) or 'an empty group'}: every channel is "
+            "constant."
         )
     if flat:
         warnings.warn(f"Left out, as every channel is constant: {listing(flat)}.", stacklevel=4)
@@ -59,20 +69,26 @@ def words_of(words: Any) -> pd.DataFrame:
     """A table is kept row for row, since the features follow it. A file is read."""
     if not isinstance(words, pd.DataFrame):
         return read_runs(words)
-    if (
-        "onset" not in words
-        or not np.isfinite(pd.to_numeric(words["onset"], errors="coerce")).all()
-    ):
+    if not np.isfinite(pd.to_numeric(words.get("onset", np.nan), errors="coerce")).all():
         raise ValueError("The words need a column onset, with a number of seconds in every row.")
     return words
 
 
-def groups_of(groups: Any, words: pd.DataFrame) -> dict[str, np.ndarray]:
-    """Each group as (word, feature)."""
+def groups_of(groups: Any, words: pd.DataFrame) -> dict[str, Group]:
+    """The groups by name."""
     named = groups if isinstance(groups, Mapping) else {"features": groups}
     if not 0 < len(named) <= MOST_GROUPS:
         raise ValueError(f"Give from 1 to {MOST_GROUPS} groups of features, not {len(named)}.")
-    return {str(name): _values(name, each, words) for name, each in named.items()}
+    return {str(name): _group(name, each, words) for name, each in named.items()}
+
+
+def _group(name: str, group: Any, words: pd.DataFrame) -> Group:
+    if not isinstance(group, xr.DataArray) or "time" not in group.dims:
+        return Group(_values(name, group, words))
+    frames = pd.DataFrame({"onset": group["time"].values})
+    frames = frames.assign(run=group["run"].values) if "run" in group.coords else frames
+    values = _values(name, group.transpose("time", ...), frames)
+    return Group(values - values.mean(axis=0), frames)  # how many frames a scan holds says nothing
 
 
 def _values(name: str, group: Any, words: pd.DataFrame) -> np.ndarray:
@@ -80,18 +96,18 @@ def _values(name: str, group: Any, words: pd.DataFrame) -> np.ndarray:
         group = group.transpose("word", ...)
     if isinstance(group, pd.DataFrame | pd.Series):
         table = pd.DataFrame(group)
-        by_row = table.index.dtype.kind in "iu" or (
-            "word" in words and list(table.index) == list(words["word"])
-        )
+        by_row = table.index.dtype.kind in "iu" or list(table.index) == list(words.get("word", ()))
         group = numbers(table) if by_row else static_vectors(words, read_features(table))
     values = np.asarray(group, dtype=float)
     if values.ndim not in (1, 2) or len(values) != len(words):
         raise ValueError(
-            f"The features {name!r} have shape {values.shape}. They need a row for each of the {len(words)} words."
+            f"The features {name!r} have shape {values.shape}. They need a row for each of the "
+            f"{len(words)} words."
         )
     values = values.reshape(len(words), -1)
     if (bad := ~np.isfinite(values).all(axis=1)).any():
         raise ValueError(
-            f"The features {name!r} have NaN or infinite values in rows {listing(np.flatnonzero(bad))}."
+            f"The features {name!r} have NaN or infinite values in rows "
+            f"{listing(np.flatnonzero(bad))}."
         )
     return values

@@ -22,6 +22,12 @@ def chosen_on_inner_folds(result: xr.Dataset, dims: list[str]) -> xr.DataArray:
     return result["fold_score"].isel(best).mean("fold")
 
 
+def best_places(result: xr.Dataset, dims: list[str]) -> dict[str, xr.DataArray]:
+    """``best_layer`` and the like: where along each of ``dims`` the inner folds score highest."""
+    inner = result["inner_score"].mean("fold")
+    return {f"best_{dim}": inner.max(list(set(dims) - {dim})).idxmax(dim) for dim in dims}
+
+
 def assemble(scoring: Scoring, batches: Iterator[Scores], as_group: bool) -> xr.Dataset:
     """Each person's result, stacked if they were given as a group. p is corrected within each."""
     plan, observed = scoring.plan, next(batches)
@@ -87,9 +93,8 @@ class _Person(_Tested):
                 self._variable(np.array([own[f"without {n}"] for n in names]), "group")
             )
             unique = result["unique_score"] = result["score"].clip(0) ** 2 - without.clip(0) ** 2
-            result["best_group"] = (1 + unique.fillna(0).argmax("group")) * (
-                unique.max("group") > 0
-            )  # type: ignore[operator]
+            best: Any = unique.fillna(0).argmax("group")
+            result["best_group"] = (1 + best) * (unique.max("group") > 0)
         if "curve" in own:
             result.coords["share"] = (
                 "share",
@@ -187,5 +192,8 @@ def _attrs(scoring: Scoring) -> dict[str, Any]:
         },
         "versions": versions(),
     }
-    hypothesis = f"The recording is unrelated to the timing of the features: {CORRECTIONS[settings.correction]}."
+    hypothesis = (
+        "The recording is unrelated to the timing of the features: "
+        f"{CORRECTIONS[settings.correction]}."
+    )
     return attrs | ({"null_hypothesis": hypothesis} if settings.permutations else {})

@@ -121,7 +121,7 @@ class Scoring:
         return scores
 
     def ceiling(self) -> np.ndarray:
-        """(person * channel, lag): each person's r with the mean of the others, in the same folds."""
+        """(person * channel, lag): each one's r with the mean of the others, in the same folds."""
         plan, people = self.plan, list(self.plan.people.values())
         found = []
         for part in batches(

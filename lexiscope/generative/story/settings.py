@@ -22,6 +22,8 @@ class StorySettings(Arguments):
     """
     offset : float
         The time on the stimulus clock, in seconds, at which the recording's own clock reads 0.
+    average : bool
+        Predict the people's mean time course, which has less noise than any one of them.
     delays : seconds
         For fMRI: sum the words in each scan, this much later. By default, words are convolved
         with Glover's haemodynamic response.
@@ -56,6 +58,7 @@ class StorySettings(Arguments):
     """
 
     offset: float = 0.0
+    average: bool = False
     delays: Sequence[float] | None = None
     lags: Sequence[float] | None = None
     lag_width: float = 0.2
@@ -98,6 +101,14 @@ class StorySettings(Arguments):
             raise ValueError("gap must be 0 or more, lag_width positive, and offset a number.")
         if not all(0 < share <= 1 for share in self.shares):
             raise ValueError(f"shares must lie above 0 and up to 1, not {self.shares!r}.")
+
+    @property
+    def weighs_groups(self) -> bool:
+        """Whether several groups get banded ridge."""
+        if self.banded and self.tuning == "gcv":
+            raise ValueError("Banded ridge is tuned on inner blocks, not by gcv.")
+        usual = self.tuning == "blocks" and isinstance(self.model, Ridge)
+        return usual if self.banded is None else self.banded
 
     @property
     def penalties(self) -> np.ndarray:

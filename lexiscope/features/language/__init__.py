@@ -1,0 +1,1 @@
+"""Activations of language and speech models. These need the extra ``lexiscope[torch]``."""

@@ -1,0 +1,113 @@
+"""Every layer of wav2vec 2.0, over the time of an audio file."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.signal import resample_poly
+from tqdm.auto import tqdm
+
+from lexiscope.data.files import PathLike, existing, reading
+from lexiscope.engine.devices import load_torch
+from lexiscope.features.language.loading import cached, configuration, load
+
+RATE, WINDOW, HOP = 16_000, 10, 5
+"""Samples a second; and the seconds that the model hears at a time, and between two passes."""
+LONGEST = 4 * 3600
+
+
+def speech_model(
+    audio: PathLike,
+    model: PathLike = "facebook/wav2vec2-base-960h",
+    *,
+    step: float = 0.25,
+    untrained: bool = False,
+    seed: int = 0,
+    device: str = "cpu",
+    cache: bool | PathLike = True,
+) -> xr.DataArray:
+    """Activations with dims ``(layer, time, feature)``, averaged over every ``step`` seconds.
+
+    The convolutional layers come first, and ``kind`` tells them from the transformer's. Narrower
+    layers are padded with zeros. As a group of a story, a layer is aligned to the scans by its own
+    times. The transformer hears up to 7.5 s ahead. Other arguments are those of ``language_model``.
+    """
+    path, config, torch = existing(audio), configuration(model), load_torch(device)
+    import soundfile
+
+    if not hasattr(config, "conv_stride") or not 0.02 <= step <= HOP / 2:
+        raise ValueError("This needs a model like wav2vec 2.0, and a step from 0.02 to 2.5 s.")
+    with reading(path, "audio"):
+        if not 0.5 <= soundfile.info(path).duration <= LONGEST:
+            raise ValueError(f"it must last from 0.5 s to {LONGEST // 3600} hours.")
+        sound, rate = soundfile.read(path, dtype="float32", always_2d=True)
+    sound = resample_poly(sound.mean(axis=1), RATE, rate)
+
+    def make() -> xr.DataArray:
+        network = load("AutoModel", model, untrained, seed, device)[0]
+        with torch.inference_mode():
+            values, filled = _binned(network, torch.tensor(sound, device=device), step)
+        kinds = ["convolution"] * len(config.conv_stride) + [
+            "transformer"
+        ] * config.num_hidden_layers
+        coords = {
+            "layer": range(len(kinds)),
+            "kind": ("layer", kinds),
+            "time": ("time", (filled + 0.5) * step, {"units": "s"}),
+        }
+        about = {
+            "parameters": network.num_parameters(),
+            "depth": len(kinds) - 1,
+            "width": config.hidden_size,
+        }
+        return xr.DataArray(
+            values,
+            coords,
+            ("layer", "time", "feature"),
+            attrs=about | {"model": str(model) + " (untrained)" * untrained},
+        )
+
+    return cached(
+        make,
+        cache,
+        model,
+        hashlib.sha256(sound.tobytes()).hexdigest(),
+        step,
+        untrained and seed + 1,
+    )
+
+
+def _binned(network: Any, sound: Any, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """Means over the bins that every layer reaches. Each pass gives its middle."""
+    torch, config, convolved = load_torch(), network.config, []
+    for layer in network.feature_extractor.conv_layers:
+        layer.register_forward_hook(lambda _, __, output: convolved.append(output[0].T))
+    strides = np.cumprod([*config.conv_stride, *[1] * config.num_hidden_layers])
+    sums = torch.zeros(
+        (
+            len(strides),
+            int(len(sound) / RATE / step) + 1,
+            max(config.hidden_size, *config.conv_dim),
+        ),
+        device=sound.device,
+    )
+    counts, margin = np.zeros(sums.shape[:2]), (WINDOW - HOP) / 2
+    starts = np.arange(0, max(len(sound) / RATE - WINDOW + HOP, 1), HOP)
+    for start in tqdm(starts, "passes", delay=2):
+        heard = sound[int(start * RATE) :][: WINDOW * RATE]
+        states = network(
+            ((heard - heard.mean()) / (heard.var() + 1e-7).sqrt())[None], output_hidden_states=True
+        ).hidden_states
+        low, high = margin * (start > 0), np.inf if start == starts[-1] else margin + HOP
+        for layer, frames in enumerate([*convolved, *(state[0] for state in states[1:])]):
+            times = (np.arange(len(frames)) + 0.5) * strides[layer] / RATE
+            first, last = np.searchsorted(times, [low, high])
+            bins = ((start + times[first:last]) / step).astype(int)
+            sums[layer, :, : frames.shape[1]].index_add_(
+                0, torch.tensor(bins, device=sound.device), frames[first:last]
+            )
+            counts[layer] += np.bincount(bins, minlength=counts.shape[1])
+        convolved.clear()
+    filled = np.flatnonzero(counts.all(axis=0))
+    return sums.cpu().numpy()[:, filled] / counts[:, filled, None].astype(np.float32), filled

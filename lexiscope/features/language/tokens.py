@@ -1,0 +1,40 @@
+"""Words as a model's tokens."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from lexiscope.data.messages import listing
+from lexiscope.features.story.text import pieces, spelled
+
+
+class Tokens(NamedTuple):
+    """Each token's id and word, and whether it counts in that word's mean."""
+
+    ids: np.ndarray
+    words: np.ndarray
+    counts: np.ndarray
+
+    def means(self) -> sparse.csc_array:
+        """(word, token)."""
+        weights = self.counts / np.bincount(self.words, self.counts)[self.words]
+        return sparse.csc_array((weights.astype(np.float32), (self.words, np.arange(len(weights)))))
+
+
+def tokenize(words: Any, tokenizer: Any) -> Tokens:
+    """Each word is cut on its own, so no later word can change an earlier one's tokens.
+
+    Punctuation is given to the model, and left out of its word's mean.
+    """
+    each = tokenizer(pieces(words), add_special_tokens=False, split_special_tokens=True)[
+        "input_ids"
+    ]
+    if empty := [word for word, own in zip(spelled(words), each, strict=True) if not own]:
+        raise ValueError(f"The model has no token for the words {listing(empty)}.")
+    ids, owners = np.concatenate(each), np.repeat(np.arange(len(each)), list(map(len, each)))
+    distinct, places = np.unique(ids, return_inverse=True)
+    texts = (tokenizer.decode([number]) for number in distinct.tolist())
+    # Part of a character's bytes decodes to the replacement character.
+    spoken = np.array([any(c.isalnum() or c == "\ufffd" for c in text) for text in texts])[places]
+    return Tokens(ids, owners, spoken | (np.bincount(owners, spoken) == 0)[owners])

@@ -1,0 +1,130 @@
+"""Which model, and which of its layers, best explains the recording?"""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from lexiscope.data.messages import documented_by
+from lexiscope.engine.scaling import zscore
+from lexiscope.generative.story.result import best_places, chosen_on_inner_folds
+from lexiscope.generative.story.settings import StorySettings
+from lexiscope.generative.story.sweep import Story, along, layers_of
+from lexiscope.stats.flips import sign_flip
+from lexiscope.stats.null import false_discovery
+
+PROPERTIES: dict[str, Any] = {
+    "parameters": np.log,
+    "depth": np.log,
+    "width": np.log,
+    "perplexity": np.log,
+    "accuracy": np.asarray,
+}
+"""What is known of a model, and the scale on which it is related to scores."""
+FEWEST_PEOPLE, FEWEST_MODELS, FLIPS = 6, 3, 10_000
+
+
+@documented_by(StorySettings)
+def compare(
+    data: Any,
+    words: Any,
+    models: Mapping[str, Any],
+    *,
+    beside: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> xr.Dataset:
+    """Encode a story with every layer of several models, on the same folds.
+
+    ``score`` has dims ``(model, [person,] channel)``. In each fold, the training data choose a
+    channel's layer and lag, so a deep model gains nothing from having more to choose from.
+    docs/language-models.md lists the other variables.
+
+    Parameters
+    ----------
+    data, words
+        As for ``encode_story``.
+    models : mapping of name to features
+        What ``language_model`` or ``speech_model`` give, or any one group of features.
+    beside : mapping of name to features
+        Groups that every model is fitted with, such as the low-level features. Adds ``gain``.
+    """
+    if not isinstance(models, Mapping) or not models:
+        raise ValueError("models must map a name to each model's activations or features.")
+    beside = dict(beside or {})
+    chosen = StorySettings.of({"baseline": list(beside)} | settings)
+    chosen.refuse("compare", "permutations", "passages", "shares")
+    story, layers = Story(data, words, chosen), {n: layers_of(each) for n, each in models.items()}
+    ends = [own[end(own)] for own in layers.values() for end in (min, max)]
+    story.fix_folds(beside | {"model": layer} for layer in ends)
+    results = [_of_model(story, own, beside) for own in layers.values()]
+    result = along(results, "model", list(map(str, models)))
+    for name in PROPERTIES:
+        known = [getattr(each, "attrs", {}).get(name, np.nan) for each in models.values()]
+        result.coords[name] = "model", np.array(known, dtype=float)
+    depth = result["depth"].fillna(xr.DataArray(list(map(max, layers.values())), dims="model"))
+    result["best_depth"] = result["best_layer"] / depth.where(depth > 0)
+    if chosen.regions is not None:
+        result["region_score"] = story.by_region(result["score"])
+    result = result.assign(_accounts(result)).assign(_paired(result, story))
+    return result.assign_attrs(analysis="compare", groups=", ".join([*beside, "each model"]))
+
+
+def _of_model(story: Story, layers: dict[int, Any], beside: dict[str, Any]) -> xr.Dataset:
+    swept = story.sweep(lambda layer: beside | {"model": layers[layer]}, "layer", layers)
+    dims = [dim for dim in ("layer", "lag") if dim in swept.dims]
+    result = xr.Dataset({"layer_score": swept["score"]}, attrs=swept.attrs)
+    result["score"] = chosen_on_inner_folds(swept, dims)
+    result.update(best_places(swept, dims))
+    if beside:
+        alone = story.encode(beside)
+        result["baseline_score"] = alone.get("peak_score", alone["score"])
+        result["gain"] = result["score"] - result["baseline_score"]
+    return (
+        result.assign(swept[["ceiling"]].isel(layer=0, drop=True)) if "ceiling" in swept else result
+    )
+
+
+def _accounts(result: xr.Dataset) -> dict[str, xr.DataArray]:
+    """Over the models that have it, the correlation of each property with the mean score."""
+    means, found = (
+        result["score"].mean([d for d in result["score"].dims if d != "model"]).values,
+        {},
+    )
+    for name, scale in PROPERTIES.items():
+        values = result[name].values
+        known = np.isfinite(values)
+        if known.sum() >= FEWEST_MODELS and np.ptp(values[known]) > 0:
+            found[name] = np.mean(zscore(scale(values[known]), 0) * zscore(means[known], 0))
+    ranked = sorted(found, key=lambda name: -abs(found[name]))
+    return (
+        {"property_r": xr.DataArray([found[n] for n in ranked], {"property": ranked})}
+        if found
+        else {}
+    )
+
+
+def _paired(result: xr.Dataset, story: Story) -> dict[str, xr.DataArray]:
+    """Sign flips of each two models' difference: over people if there are enough, else channels."""
+    score, pairs = result["score"], list(combinations(result["model"].values, 2))
+    regions = {"all channels": xr.ones_like(score, dtype=bool), **story.members(score)}
+    by_person = score.sizes.get("person", 0) >= FEWEST_PEOPLE
+    found = np.full((2, len(pairs), len(regions)), np.nan)
+    for place in np.ndindex(found.shape[1:]):
+        (first, second), inside = pairs[place[0]], score.where(list(regions.values())[place[1]])
+        gap = inside.sel(model=first) - inside.sel(model=second)
+        units = np.ravel(gap.mean("channel") if by_person else gap)
+        if len(units := units[np.isfinite(units)]) > 1:
+            group = xr.Dataset({"score": ("person", units)}, attrs={"chance": 0.0})
+            tested = sign_flip(group, tail="both", permutations=FLIPS, seed=story.settings.seed)
+            found[:, *place] = tested["score"], tested["p_value"]
+    if not pairs:
+        return {}
+    coords = {"pair": [f"{a} − {b}" for a, b in pairs], "scope": list(regions)}
+    unit = "person" if by_person else "channel"
+    about = {"null_hypothesis": f"Two models' scores are exchangeable in each {unit}."}
+    return {
+        "difference": xr.DataArray(found[0], coords),
+        "difference_p": xr.DataArray(false_discovery(found[1], "fdr"), coords, attrs=about),
+    }
