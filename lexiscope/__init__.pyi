@@ -14,6 +14,7 @@ from .data.readers.words import read_words as read_words
 from .data.recording import continuous as continuous
 from .data.recording import recording as recording
 from .data.spheres import Spheres as Spheres
+from .data.spikes import spike_counts as spike_counts
 from .data.store import load as load
 from .data.store import save as save
 from .data.windows import Windows as Windows
@@ -31,7 +32,9 @@ from .generative.story.encode import encode_story as encode_story
 from .generative.story.forecast import forecast as forecast
 from .models.classifiers import LDA as LDA
 from .models.classifiers import Logistic as Logistic
+from .models.names import model_named as model_named
 from .models.ridge import Ridge as Ridge
+from .models.tokens.decoder import TokenDecoder as TokenDecoder
 from .models.weighted import WeightedRidge as WeightedRidge
 from .study.check import check as check
 from .study.demo import demo as demo

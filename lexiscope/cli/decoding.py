@@ -93,6 +93,12 @@ def phrases(recording: tuple[str, ...], **options: Any) -> None:
 @click.option(
     "--calibration", type=int, multiple=True, help="Words for the alignment; repeat it for a curve."
 )
+@click.option(
+    "--belongs-to",
+    metavar="NAME=PERSON",
+    multiple=True,
+    help="If one person has several recordings.",
+)
 @shared.flag("--matrix", "Also train on each person alone.")
 @click.option(
     "--head-position/--no-head-position", default=True, help="Map MEG to the mean head position."
@@ -112,6 +118,7 @@ def transfer(people: tuple[str, ...], **options: Any) -> None:
     paths = shared.named(people)
     write, target = output.writer(options, list(paths.values())), target_of(options)
     arguments, counts = reading.arguments_of(options, target), options.pop("calibration")
+    options["belongs_to"] = dict(each.partition("=")[::2] for each in options["belongs_to"])
     recordings = reading.people(paths, arguments)
     calibration = counts[0] if len(counts) == 1 else list(counts) or None
     write(lx.transfer(recordings, target, calibration=calibration, **settings_of(options)))

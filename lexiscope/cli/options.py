@@ -10,7 +10,7 @@ import click
 import lexiscope as lx
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-MODELS = {"ridge": "Ridge", "weighted-ridge": "WeightedRidge", "lda": "LDA", "logistic": "Logistic"}
+MODELS = ("ridge", "weighted-ridge", "lda", "logistic", "tokens")
 CORRECTION = click.Choice(["max", "cluster", "tfce", "fdr", "fdr-by"])
 TAIL = click.Choice(["greater", "less", "both"])
 Options = dict[str, Any]
@@ -70,6 +70,8 @@ fitting = bundle(
     click.option("--preset", help="A published protocol: sudre, fyshe, mitchell or shinkareva."),
     click.option("--model", type=click.Choice(list(MODELS), case_sensitive=False)),
     click.option("--penalty", type=float, multiple=True, help="Repeat it to give a grid."),
+    click.option("--adapt", type=click.Choice(["embeddings", "full", "joint"]), help="For tokens."),
+    click.option("--checkpoints", metavar="FOLDER", help="For tokens: resume from here."),
     click.option("--folds", help='"pairs", "run" or a number.'),
     click.option("--hold-out", metavar="COLUMN", help="Hold out whole levels of this column."),
     click.option("--metric", help="2v2, 2v2-cosine, 2v2-euclidean, rank, r, r2, auc or accuracy."),
@@ -129,8 +131,8 @@ def settings_of(options: Options) -> Options:
     if options.pop("each_sample", None) or span:
         preset = vars(settings["windows"]) if span and "windows" in settings else {}
         settings["windows"] = lx.Windows(**preset | span)
-    if model := take(options, "model", "penalty"):
-        settings["model"] = _model(model.get("model", "ridge"), model.get("penalty"))
+    if model := take(options, "model", "penalty", "adapt", "checkpoints"):
+        settings["model"] = lx.model_named(model.pop("model", "ridge"), **model)
     if (radius := options.pop("radius", None)) is not None:
         if options["regions"]:
             raise click.UsageError("Give --regions or --radius, not both.")
@@ -151,12 +153,6 @@ def settings_of(options: Options) -> Options:
     ):
         settings["confounds"] = lx.features.read(named[0])
     return settings
-
-
-def _model(name: str, penalties: tuple[float, ...] | None) -> Any:
-    if penalties and "ridge" not in name:
-        raise click.UsageError(f"--penalty is for ridge, not {name}.")
-    return getattr(lx, MODELS[name])(**{"penalty": list(penalties)} if penalties else {})
 
 
 def names_of(paths: Sequence[Any]) -> list[str]:

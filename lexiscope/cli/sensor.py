@@ -11,7 +11,9 @@ from lexiscope.cli import reading
 from lexiscope.cli.options import FILE, settings_of, take, target_of
 from lexiscope.cli.output import destinations
 
-_saved = click.option("--out", "-o", required=True, help="The sensor's file (.nc).")
+_saved = click.option(
+    "--out", "-o", required=True, help="The sensor's file (.nc; for tokens, .safetensors)."
+)
 _sensor = click.argument("path", metavar="SENSOR", type=FILE)
 
 
@@ -44,6 +46,7 @@ def train(recording: tuple[str, ...], **options: Any) -> None:
 @reading.recording
 @click.option("--vocabulary", type=FILE, help="A feature table whose words are ranked.")
 @click.option("--top", default=5, show_default=True, help="How many of them to give.")
+@click.option("--person", help="Whose recording it is, if a token sensor knows several.")
 @click.option("--step", type=float, help="Seconds between readings of continuous data.")
 @click.option("--out", "-o", help="Write the readings here (.csv or .tsv), not on the screen.")
 @reading.options
@@ -52,6 +55,7 @@ def apply(path: Path, recording: tuple[str, ...], **options: Any) -> None:
     from lexiscope.data.tables import write_table
 
     paths, fitted = destinations(options, path, recording), lx.Sensor.load(path)
+    fitted = fitted.of(options["person"]) if options["person"] else fitted
     arguments = reading.arguments_of(options)
     data = (
         recording[0] if len(recording) == 1 and not arguments else lx.read(recording, **arguments)
@@ -69,14 +73,18 @@ def apply(path: Path, recording: tuple[str, ...], **options: Any) -> None:
 @_sensor
 @reading.recording
 @click.option(
-    "--alignment", type=click.Choice(["ridge", "procrustes"]), default="ridge", show_default=True
+    "--alignment",
+    type=click.Choice(["ridge", "procrustes", "embeddings", "full"]),
+    help="[default: ridge; for tokens, embeddings]",
 )
 @_saved
 @reading.options
-def calibrate(path: Path, recording: tuple[str, ...], alignment: str, **options: Any) -> None:
+def calibrate(
+    path: Path, recording: tuple[str, ...], alignment: str | None, **options: Any
+) -> None:
     """Adapt SENSOR to the person in RECORDING, who saw some of its training words."""
     out, fitted = destinations(options, path, recording)["out"], lx.Sensor.load(path)
-    calibrated = fitted.calibrate(reading.read(recording, options), alignment)
+    calibrated = fitted.calibrate(reading.read(recording, options), *filter(None, [alignment]))
     calibrated.save(out)
     click.echo(calibrated)
 

@@ -19,6 +19,7 @@ from lexiscope.data.readers import as_trials
 from lexiscope.data.recording import check_finite, recording
 from lexiscope.data.regions import resolve
 from lexiscope.data.spheres import Searchlight
+from lexiscope.models.tokens.decoder import TokenDecoder
 
 MOST_SCORES = 5 * 10**8
 
@@ -41,6 +42,14 @@ def pose(analysis: str, data: Any, target: Any, settings: Settings, test: Any = 
     ``analysis`` is "decode", which tests each model in its own cell of ``test`` or else of
     ``data``; "generalize", which tests it in every window; "encode"; or "rsa".
     """
+    if isinstance(settings.model, TokenDecoder):
+        if analysis != "decode":
+            raise ValueError(f"A TokenDecoder serves decode, transfer and sensors, not {analysis}.")
+        settings.refuse("A TokenDecoder", "confounds", "whiten", "pseudo_trials", "patterns")
+        if settings.folds == "pairs":
+            raise ValueError(
+                "A TokenDecoder is trained anew for each fold: give a number of folds."
+            )
     sides = (
         [as_trials(data)]
         if test is None

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from numbers import Integral
 from typing import Any, Literal, Self
 
 from lexiscope.crossval.compute import Compute
-from lexiscope.data.messages import check_option, documented_by
+from lexiscope.data.messages import check_count, check_option, documented_by
 from lexiscope.data.regions import Regions
 from lexiscope.data.windows import Windows
 from lexiscope.engine.metrics import PAIR_RULES
 from lexiscope.models.base import LinearModel
 from lexiscope.models.ridge import Ridge
+from lexiscope.models.tokens.decoder import TokenDecoder
 from lexiscope.stats.null import CORRECTIONS
 from lexiscope.stats.tails import tail_name
 
@@ -49,7 +49,8 @@ class Settings(Arguments):
     regions : "helmet", a mapping, labels or a file
         The sets of channels. Without them, all channels together.
     model : estimator
-        ``Ridge()`` by default; ``LDA()``, ``Logistic()`` or any scikit-learn estimator.
+        ``Ridge()`` by default; ``LDA()``, ``Logistic()``, ``TokenDecoder()`` or any
+        scikit-learn estimator.
     folds : "pairs", "run", a number or a scikit-learn splitter
         For features: pairs (leave-two-out) up to 100 words, else 10 folds by word. For labels:
         runs, else 5 folds; words are held out where the label follows from the word.
@@ -144,7 +145,7 @@ class Settings(Arguments):
         ):
             if value is not None and not isinstance(value, kind):
                 raise ValueError(f"{name} must be a lexiscope.{kind.__name__}(...), not {value!r}.")
-        if isinstance(self.model, LinearModel):
+        if isinstance(self.model, LinearModel | TokenDecoder):
             self.model.check()
         elif isinstance(self.model, type) or not hasattr(self.model, "get_params"):
             raise ValueError(f"model must be an estimator such as Ridge(), not {self.model!r}.")
@@ -152,16 +153,6 @@ class Settings(Arguments):
             check_option("folds", self.folds, ("pairs", "run"))
         elif self.folds is not None and not hasattr(self.folds, "split"):
             check_count("folds", self.folds, 2, 10**6)
-
-
-def check_count(name: str, value: Any, least: int, most: int) -> None:
-    """Raise a ValueError unless the value is a whole number in this range."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 takes_settings = documented_by(Settings)

@@ -4,6 +4,7 @@ import difflib
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import MISSING, fields
+from numbers import Integral
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,6 +32,16 @@ def check_option(argument: str, value: object, options: Iterable[object]) -> Non
             f"{argument} cannot be {with_near_match(value, options)}. "
             f"Choose from {listing(options, 30) or 'nothing: there are none'}."
         )
+
+
+def check_count(name: str, value: Any, least: int, most: int) -> None:
+    """Raise a ValueError unless the value is a whole number in this range."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 def documented_by(options: Any) -> Callable[[F], F]:

@@ -1,13 +1,14 @@
 """The one versioned file format: netCDF, which holds no code."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import xarray as xr
 
 from lexiscope.data.files import PathLike, atomic, existing, reading
 
 FORMAT = 1
-_VERSION = "lexiscope_format"
+VERSION = "lexiscope_format"
 
 
 def save(result: xr.Dataset, path: PathLike) -> None:
@@ -15,7 +16,7 @@ def save(result: xr.Dataset, path: PathLike) -> None:
     if not isinstance(result, xr.Dataset):
         raise ValueError(f"save takes a result (an xarray.Dataset), not a {type(result).__name__}.")
     with atomic(path) as scratch:
-        stamped = result.drop_encoding().assign_attrs({_VERSION: FORMAT})
+        stamped = result.drop_encoding().assign_attrs({VERSION: FORMAT})
         # HDF5 then checks each array against its checksum when it is read.
         checked = {
             n: {"fletcher32": True}
@@ -32,15 +33,19 @@ def load(path: PathLike) -> xr.Dataset:
         result = xr.load_dataset(
             path, engine="h5netcdf", decode_times=False, decode_timedelta=False
         )
-    version = result.attrs.pop(_VERSION, None)
+    check_format(path, result.attrs.pop(VERSION, None))
+    return result
+
+
+def check_format(path: Path, version: int | str | None) -> None:
+    """Refuse a file that is not ours, or that a later release wrote."""
     if version is None:
-        raise ValueError(f"{path.name} is netCDF, but lexiscope did not write it.")
-    if version > FORMAT:
+        raise ValueError(f"{path.name} can be opened, but lexiscope did not write it.")
+    if int(version) > FORMAT:
         raise ValueError(
             f"{path.name} has format {version}, and this release reads up to format {FORMAT}. "
             "Upgrade lexiscope."
         )
-    return result
 
 
 def load_kind(path: PathLike, kind: str, needed: Sequence[str]) -> xr.Dataset:

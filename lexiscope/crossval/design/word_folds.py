@@ -17,9 +17,12 @@ from lexiscope.crossval.design.items import FEWEST_WORDS
 from lexiscope.crossval.design.plan import Design
 from lexiscope.crossval.design.rows import codes, firsts
 from lexiscope.crossval.settings import Settings
+from lexiscope.models.tokens.decoder import TokenDecoder
 
 PAIRS_UP_TO, MOST_FOR_PAIRS = 100, 2000
 DEFAULT_FOLDS, MOST_LEVELS_IN_PAIRS = 10, 30
+TRAINED_FOLDS = 5
+"""For a network, which has no shortcut for its folds."""
 
 
 def with_folds(design: Design, settings: Settings) -> Design:
@@ -28,6 +31,10 @@ def with_folds(design: Design, settings: Settings) -> Design:
     if folds is None and not shared.any():
         every = Fold(np.ones(len(design.train.rows), dtype=bool), np.arange(len(shared)))
         return _checked(replace(design, folds=[every]), "all of one recording against the other")
+    if folds is None and isinstance(settings.model, TokenDecoder):
+        held = design.test.rows.per_row(settings.hold_out) if settings.hold_out else None
+        most = len(set(design.test.units)) // 2 if held is None else len(set(held))
+        settings = replace(settings, folds=(folds := min(TRAINED_FOLDS, most)))
     if settings.hold_out:
         return _checked(
             replace(design, folds=_by_level(design, settings)), f"by {settings.hold_out}"

@@ -5,12 +5,14 @@ from sklearn.linear_model import LinearRegression
 from lexiscope.crossval.driver import Scorer
 from lexiscope.crossval.fitters.decoding import DecodingFitter
 from lexiscope.crossval.fitters.encoding import EncodingFitter
+from lexiscope.crossval.fitters.tokens import TokenFitter
 from lexiscope.crossval.problem import Problem
 from lexiscope.crossval.scorers.encoding_pairs import EncodingPairScorer
 from lexiscope.crossval.scorers.folds import FoldScorer
 from lexiscope.crossval.scorers.pairs import PairScorer
 from lexiscope.crossval.scorers.similarity import SimilarityScorer
 from lexiscope.models.ridge import Ridge
+from lexiscope.models.tokens.decoder import TokenDecoder
 
 
 def scorer_for(problem: Problem) -> Scorer:
@@ -26,5 +28,7 @@ def scorer_for(problem: Problem) -> Scorer:
             if in_pairs and plain
             else FoldScorer(problem, EncodingFitter)
         )
+    if isinstance(model, TokenDecoder):
+        return FoldScorer(problem, TokenFitter)
     closed = in_pairs and type(model) is Ridge
     return PairScorer(problem) if closed else FoldScorer(problem, DecodingFitter)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from lexiscope.data.messages import check_count
 from lexiscope.data.simulate.meg import Code, measure, sample_times, schedule
 from lexiscope.engine.scaling import zscore
 
@@ -46,6 +47,7 @@ def nouns(
     shared: float = 0.8,
     agreement: float = 1.0,
     movement: float = 0.004,
+    sensors: int | None = None,
     seed: int = 0,
 ) -> xr.DataArray:
     """Simulate one person reading nouns in a 306-sensor MEG, from -0.1 to 0.75 s.
@@ -73,6 +75,8 @@ def nouns(
         is the person's own. With 0, people have no code in common, and nothing can transfer.
     movement
         The most that a head is moved along each axis, in metres.
+    sensors
+        Keep only this many of the 102 magnetometers, other ones for each person.
     """
     table, plan = (
         noun_features() if features is None else features,
@@ -100,9 +104,16 @@ def nouns(
         for values, row in zip(coded.T, plan.itertuples(), strict=True)
     ]
     times = sample_times(-0.1, 0.75, rate)
-    return measure(
+    data = measure(
         codes, times, columns, snr=snr, shared=shared, person=person, seed=seed, movement=movement
     )
+    if sensors is None:
+        return data
+    check_count("sensors", sensors, 1, 102)
+    kept = np.random.default_rng([seed, 8, person]).permutation(
+        np.flatnonzero(data.ch_type == "mag")
+    )
+    return data.isel(channel=np.sort(kept[:sensors]))
 
 
 def group(people: int, **options: Any) -> dict[str, xr.DataArray]:

@@ -1,9 +1,11 @@
 """Virtual sensors: decoders that are fitted once, saved, and pointed at other recordings."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import h5py
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -11,17 +13,21 @@ import xarray as xr
 from lexiscope.crossval.compute import Compute
 from lexiscope.crossval.settings import Settings, takes_settings
 from lexiscope.data import store
-from lexiscope.data.files import PathLike
+from lexiscope.data.files import PathLike, existing
 from lexiscope.data.readers import as_trials, read
+from lexiscope.data.tensors import load_tensors
 from lexiscope.decoders.sensor import fitting, readout, streaming
 from lexiscope.decoders.sensor.description import describe
 from lexiscope.decoders.sensor.streaming import Stream
+from lexiscope.models.linearity import check_linear
+from lexiscope.models.tokens.decoder import TokenDecoder
 
 _PARTS = ("weights", "intercept", "pattern", "level", "score", "template", "readout")
+_UNUSED = ("confounds", "whiten", "predictions", "patterns", "candidates", "pseudo_trials")
 
 
 class Sensor:
-    """A linear decoder with all that it needs to read new data.
+    """A decoder with all that it needs to read new data.
 
     ``dataset`` holds it; docs/sensors.md lists the variables.
     """
@@ -40,21 +46,34 @@ class Sensor:
         channels: Sequence[Any] | None = None,
         region: str | None = None,
         **settings: Any,
-    ) -> Self:
+    ) -> "Sensor":
         """Fit to all words, and cross-validate as ``decode`` does for the sensor's ``score``.
 
         Parameters
         ----------
         data, target
-            As for ``decode``.
+            As for ``decode``. With a ``TokenDecoder``, ``data`` may map names to several people.
         window : (start, stop)
             The seconds after a word's onset that the sensor reads. By default the whole epoch.
         channels, region : names; str
             The channels that it reads, or the name of one of ``regions``. By default all.
         """
-        return cls(
-            fitting.fit(as_trials(data), target, window, channels, region, Settings.of(settings))
+        chosen = Settings.of(settings)
+        chosen.refuse("A sensor", *_UNUSED)
+        pose = partial(
+            fitting.one_cell,
+            target=target,
+            settings=chosen,
+            window=window,
+            channels=channels,
+            region=region,
         )
+        if isinstance(chosen.model, TokenDecoder):
+            from lexiscope.decoders.sensor.tokens import TokenSensor
+
+            return TokenSensor.fitted(data, pose)
+        check_linear(chosen.model)
+        return cls(fitting.fit(pose(as_trials(data))))
 
     @property
     def score(self) -> float:
@@ -65,6 +84,10 @@ class Sensor:
     def pattern(self) -> xr.DataArray:
         """The Haufe pattern of each output, in the channels' own units."""
         return self.dataset["pattern"].assign_attrs(self.dataset.attrs)
+
+    def of(self, person: str) -> Self:
+        """The sensor of one of its people."""
+        raise ValueError("Only a token sensor knows several people.")
 
     def apply(
         self, data: Any, *, step: float | None = None, compute: Compute | None = None
@@ -133,8 +156,12 @@ class Sensor:
         store.save(self.dataset, path)
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
+    def load(cls, path: PathLike) -> "Sensor":
         """Read a sensor that ``save`` wrote, in this release or an earlier one."""
+        if not h5py.is_hdf5(existing(path)):
+            from lexiscope.decoders.sensor.tokens import TokenSensor
+
+            return TokenSensor.restored(*load_tensors(path, "sensor"))
         dataset = store.load_kind(path, "sensor", _PARTS)
         if not np.isfinite(dataset["weights"]).all():
             raise ValueError(f"{Path(path).name} is damaged: its weights are not all numbers.")

@@ -8,16 +8,18 @@ import xarray as xr
 from lexiscope.data.messages import listing
 
 
-def describe(sensor: xr.Dataset) -> str:
+def _channels(sensor: xr.Dataset) -> str:
+    used = sensor.isel(channel=sensor["used"].values)
+    kinds = [np.unique(used[name].values) for name in ("ch_type", "ch_unit") if name in used.coords]
+    return f"{used.sizes['channel']:,}" + "".join(f" ({', '.join(each)})" for each in kinds)
+
+
+def describe(sensor: xr.Dataset, channels: str | None = None) -> str:
     """What it reads, what it gives, and how well."""
     about, output = sensor.attrs, sensor["intercept"].dims[0]
-    used = sensor.isel(channel=sensor["used"].values)
-    units = [
-        ", ".join(np.unique(used[n].values)) for n in ("ch_type", "ch_unit") if n in used.coords
-    ]
     facts = {
         "classes" if output == "label" else "features": listing(sensor[output].values),
-        "channels": f"{used.sizes['channel']:,}" + "".join(f" ({each})" for each in units),
+        "channels": channels or _channels(sensor),
         "model": about["model"],
         "training words": f"{sensor.sizes['word']:,}: {listing(sensor['word'].values, 6)}",
         "score": f"{float(sensor['score']):.3f} ({about['metric']}, chance {about['chance']:.3g}; "

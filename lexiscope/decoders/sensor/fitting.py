@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier
 
 from lexiscope.crossval.analysis import pose, solve
 from lexiscope.crossval.design import Design
+from lexiscope.crossval.problem import Problem
 from lexiscope.crossval.settings import Settings
 from lexiscope.data.messages import check_option, listing
 from lexiscope.data.recording import (
@@ -26,25 +27,21 @@ from lexiscope.data.words import fold
 from lexiscope.engine.alignment import ALIGNMENTS
 from lexiscope.engine.class_metrics import winners
 from lexiscope.engine.scaling import moments, zscore
-from lexiscope.models.linearity import check_linear
 
 MOST_COMPONENTS = 300
 """Of the training words' responses, which calibration aligns a new person to."""
 FEWEST_CALIBRATION = 4
-_UNUSED = ("confounds", "whiten", "predictions", "patterns", "candidates")
 
 
-def fit(
+def one_cell(
     data: xr.DataArray,
     target: Any,
+    settings: Settings,
     window: tuple[float | None, float | None] | None,
     channels: Sequence[Any] | None,
     region: str | None,
-    settings: Settings,
-) -> xr.Dataset:
-    """The cross-validated result, with the model of all words added."""
-    settings.refuse("A sensor", *_UNUSED, "pseudo_trials")
-    check_linear(settings.model)
+) -> Problem:
+    """The problem of decoding from the one window and region that a sensor reads."""
     if window is not None:
         settings = replace(settings, windows=_one_window(data, window))
     if region is not None:
@@ -54,33 +51,53 @@ def fit(
     if channels is not None:
         settings = replace(settings, regions={"sensor": channels})
     problem = pose("decode", data, target, settings)
-    cells, design = problem.cells, problem.design
-    if len(cells.channels) * len(cells.starts) > 1:
+    if len(problem.cells.channels) * len(problem.cells.starts) > 1:
         raise ValueError(
             "A sensor reads one region in one window. Choose them with region= and window=."
         )
+    return problem
+
+
+def outputs_of(design: Design) -> xr.Dataset:
+    """The features or classes that a sensor gives, with their sizes in training."""
+    output, names = (
+        ("feature", design.names) if design.classes is None else ("label", design.classes)
+    )
+    sizes = {"target_mean": design.mean, "target_scale": design.scale}
+    return xr.Dataset(
+        {n: (output, np.broadcast_to(v, len(names))) for n, v in sizes.items()}, {output: names}
+    )
+
+
+def words_of(problem: Problem) -> tuple[str, np.ndarray]:
+    """The column that holds the training words, and each row's word."""
+    rows, on = problem.design.train.rows, problem.settings.on or "word"
+    key = on if on in rows.data.coords else problem.design.notes["target"]
+    return key, keys_of(rows.data, key)[rows.first]
+
+
+def fit(problem: Problem) -> xr.Dataset:
+    """The cross-validated result, with the model of all words added."""
+    cells, design, settings = problem.cells, problem.design, problem.settings
     rows, span = design.train.rows, slice(cells.starts[0], cells.starts[0] + cells.width)
     x = rows.values[:, cells.channels[0], span].reshape(len(rows), -1).astype(float)
     (mean,), (gain,) = moments(x)
     z = (x - mean) * gain
     weights, intercept = _coefficients(settings.model, z, design)
-    on = settings.on or "word"
-    key = on if on in rows.data.coords else design.notes["target"]
-    words, groups = np.unique(keys_of(rows.data, key)[rows.first], return_inverse=True)
+    key, keys = words_of(problem)
+    words, groups = np.unique(keys, return_inverse=True)
     left, sizes, axes = np.linalg.svd(mean_by(z, groups), full_matrices=False)
-    output, names = (
-        ("feature", design.names) if design.classes is None else ("label", design.classes)
-    )
-    scored = solve(problem).squeeze(
-        [d for d in ("region", "time") if d in (cells.region_coords() | cells.time_coords("time"))],
-        drop=True,
-    )
-    scored = scored.assign_coords({output: names, "word": words}).assign(
-        target_mean=(output, np.broadcast_to(design.mean, len(names))),
-        target_scale=(output, np.broadcast_to(design.scale, len(names))),
-        template=(("word", "component"), (left * sizes)[:, :MOST_COMPONENTS]),
-        readout=(("component", output), axes[:MOST_COMPONENTS] @ weights.T),
-        readout_intercept=(output, intercept),
+    outputs, asked = outputs_of(design), cells.region_coords() | cells.time_coords("time")
+    (output,) = outputs.dims
+    scored = solve(problem).squeeze([dim for dim in ("region", "time") if dim in asked], drop=True)
+    scored = (
+        scored.assign(outputs)
+        .assign_coords(word=words)
+        .assign(
+            template=(("word", "component"), (left * sizes)[:, :MOST_COMPONENTS]),
+            readout=(("component", output), axes[:MOST_COMPONENTS] @ weights.T),
+            readout_intercept=(output, intercept),
+        )
     )
     return _with_model(
         scored.assign_attrs(on=key), rows.data, cells.channels[0], span, x, weights, intercept

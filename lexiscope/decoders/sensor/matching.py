@@ -49,25 +49,25 @@ class Match:
         for name in {"ch_type", "ch_unit"} & set(sensor.coords) & set(layout.coords):
             own, other = sensor[name].values[needed], layout[name].values[self.places]
             if (differ := own != other).any():
-                raise _mismatch(f"channel {name[3:]}", own[differ][0], other[differ][0])
+                raise mismatch(f"channel {name[3:]}", own[differ][0], other[differ][0])
 
     def _check_processing(self) -> None:
         trained, given = self.trained, self.given
         for name in sorted(trained.keys() - set(_REPEATABLE)):
             if trained[name] != given.get(name):
-                raise _mismatch(name, trained[name], given.get(name))
+                raise mismatch(name, trained[name], given.get(name))
         if "lowpass" not in trained:
             return
         nyquist = 0.5 / self.sensor.attrs["period"]  # resampling repeats a low-pass at this
         for name, highest in (("highpass", np.inf), ("lowpass", nyquist)):
             own, other = (min(each[name], highest) for each in (trained, given))
             if abs(own - other) > SAME_FILTER * max(own, other):
-                raise _mismatch(f"{name} filter", f"{trained[name]:g} Hz", f"{given[name]:g} Hz")
+                raise mismatch(f"{name} filter", f"{trained[name]:g} Hz", f"{given[name]:g} Hz")
         if trained["baseline"] is None and given["baseline"] is not None:
-            raise _mismatch("baseline", "none", given["baseline"])
+            raise mismatch("baseline", "none", given["baseline"])
         references = trained["reference"], given["reference"]
         if None not in references and references[0] not in ("average", references[1]):
-            raise _mismatch("EEG reference", *references)
+            raise mismatch("EEG reference", *references)
 
     def _removed(self, processing: dict[str, Any]) -> np.ndarray:
         """An orthonormal basis (channel, k) of what projectors and an average reference remove."""
@@ -86,7 +86,7 @@ class Match:
         used = self.sensor["used"].values
         own, other = self._removed(self.trained), self._removed(self.given)
         if np.abs(other - own @ (own.T @ other))[used].max(initial=0) > 1e-3:
-            raise _mismatch(
+            raise mismatch(
                 "projectors",
                 f"{len(self.trained['projectors'])}",
                 f"{len(self.given['projectors'])} others",
@@ -95,16 +95,6 @@ class Match:
         if not own.size or (own.shape == other.shape and not present[needed].all()):
             return weights, used
         return weights - own @ (own.T @ weights), needed
-
-    def check_units(self, sample: np.ndarray) -> None:
-        """Compare the size of data (trial, needed channel, sample) with the training data's."""
-        known = self.level > 0
-        ratio = np.median(sample[:, known].std(axis=(0, 2), dtype=float) / self.level[known])
-        if ratio > 0 and not 1 / SAME_UNITS < ratio < SAME_UNITS:
-            raise ValueError(
-                f"The recording's values are {ratio:.2g} times the size of the sensor's "
-                "training data. Are the units the same?"
-            )
 
     def lags(self, period: float) -> np.ndarray:
         """The samples around an onset that the sensor needs of continuous data."""
@@ -121,7 +111,7 @@ class Match:
         """(sensor's sample, sample at ``times``): resampling, then the baseline."""
         own, trained = self.sensor["time"].values, self.sensor.attrs["period"]
         if period > trained * 1.001 and not 0 < self.trained.get("lowpass", 0) <= 0.5 / period:
-            raise _mismatch("sampling rate", f"{1 / trained:g} Hz", f"only {1 / period:g} Hz")
+            raise mismatch("sampling rate", f"{1 / trained:g} Hz", f"only {1 / period:g} Hz")
         baseline, slack = self.trained.get("baseline"), max(period, trained) * 0.99
         spans = {"window": (own[0], own[-1])}
         if baseline and not np.allclose(baseline, self.given["baseline"] or np.inf, atol=slack):
@@ -140,7 +130,18 @@ class Match:
         return mapping
 
 
-def _mismatch(name: str, trained: object, given: object) -> ValueError:
+def check_units(sample: np.ndarray, level: np.ndarray) -> None:
+    """Refuse data (trial, channel, sample) that are far from each channel's training ``level``."""
+    known = level > 0
+    ratio = np.median(sample[:, known].std(axis=(0, 2), dtype=float) / level[known])
+    if ratio > 0 and not 1 / SAME_UNITS < ratio < SAME_UNITS:
+        raise ValueError(
+            f"The recording's values are {ratio:.2g} times the size of the sensor's training data. "
+            "Are the units the same?"
+        )
+
+
+def mismatch(name: str, trained: object, given: object) -> ValueError:
     return ValueError(
         f"The sensor cannot be applied, as the {name} differs: {trained} in its training data, and "
         f"{given} in this recording. Process the recording as the training data were."

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from lexiscope.data.recording import check_finite, trial_columns
-from lexiscope.decoders.sensor.matching import Match
+from lexiscope.decoders.sensor.matching import Match, check_units
 from lexiscope.engine.arrays import batches, divide
 from lexiscope.features.table import read
 
@@ -25,22 +25,19 @@ def labelled(
 
 
 def of_trials(sensor: xr.Dataset, data: xr.DataArray) -> xr.DataArray:
-    """Each trial's readings, with its columns. ``seen`` says whether training had its word."""
+    """Each trial's readings."""
     if ("time" in data.dims) != ("time" in sensor.dims):
         kinds = ("images", "epochs") if "time" in data.dims else ("epochs", "images")
         raise ValueError(f"The sensor was trained on {kinds[0]}, and cannot read {kinds[1]}.")
     match = Match(sensor, data)
     check_finite(data, match.places)
     weights, values = match.weights, data.values.reshape(*data.shape[:2], -1)
-    match.check_units(values[:: len(values) // 50 + 1, match.places])
+    check_units(values[:: len(values) // 50 + 1, match.places], match.level)
     mapping = np.ones((1, 1))
     if "time" in data.dims:
-        if (units := [each["time"].attrs.get("units", "s") for each in (sensor, data)])[0] != units[
-            1
-        ]:
-            raise ValueError(
-                f"The sensor's times are in {units[0]}, and the recording's in {units[1]}."
-            )
+        own, other = (each["time"].attrs.get("units", "s") for each in (sensor, data))
+        if own != other:
+            raise ValueError(f"The sensor's times are in {own}, and the recording's in {other}.")
         times = data["time"].values
         mapping = match.in_time(
             times,
@@ -52,6 +49,11 @@ def of_trials(sensor: xr.Dataset, data: xr.DataArray) -> xr.DataArray:
         @ flat
         for part in batches(len(values), 2**22 / values[0].size)
     ]
+    return by_trial(sensor, np.concatenate(readings), data)
+
+
+def by_trial(sensor: xr.Dataset, readings: np.ndarray, data: xr.DataArray) -> xr.DataArray:
+    """Readings with their trials' columns. ``seen`` says whether training had the word."""
     output = sensor["intercept"].dims[0]
     coords: dict[str, Any] = {
         "truth" if name == output else name: data[name].variable for name in trial_columns(data)
@@ -61,7 +63,7 @@ def of_trials(sensor: xr.Dataset, data: xr.DataArray) -> xr.DataArray:
             "trial",
             np.isin(np.char.lower(data[on].values.astype(str)), sensor["word"]),
         )
-    return labelled(sensor, np.concatenate(readings), "trial", coords)
+    return labelled(sensor, readings, "trial", coords)
 
 
 def ranked(

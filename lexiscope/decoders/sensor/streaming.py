@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lexiscope.crossval.compute import Compute
 from lexiscope.data.recording import channel_coords, recording
-from lexiscope.decoders.sensor.matching import Match
+from lexiscope.decoders.sensor.matching import Match, check_units
 from lexiscope.decoders.sensor.readout import labelled
 from lexiscope.engine.filtering import Filter
 
@@ -144,7 +144,7 @@ def scan(
             f"The recording has {source.samples} samples, "
             f"and the sensor needs {stream.start + length}."
         )
-    stream.match.check_units(source.get(stream.rows, 0, min(source.samples, 2000))[None])
+    check_units(source.get(stream.rows, 0, min(source.samples, 2000))[None], stream.match.level)
     size = max(max(PIECE // len(stream.rows) // hop, 1) * hop // stream.step, 1) * stream.step
     starts = range(stream.start, source.samples - length + 1, size)
 

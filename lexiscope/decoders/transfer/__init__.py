@@ -8,15 +8,19 @@ import numpy as np
 import xarray as xr
 from tqdm.auto import tqdm
 
+from lexiscope.crossval.analysis import pose
 from lexiscope.crossval.driver import PATIENCE
 from lexiscope.crossval.settings import Settings, takes_settings
 from lexiscope.data.channels import find_channels
 from lexiscope.data.messages import check_option
 from lexiscope.data.readers import as_trials
+from lexiscope.decoders.transfer.adapted import Adapted
 from lexiscope.decoders.transfer.aligned import Aligned
+from lexiscope.decoders.transfer.people import naming, same_regions
 from lexiscope.decoders.transfer.shared import Shared
 from lexiscope.engine.alignment import ALIGNMENTS
 from lexiscope.features.table import read
+from lexiscope.models.tokens.decoder import TokenDecoder
 from lexiscope.stats.stacking import stack
 
 ALIKE = 0.75
@@ -32,6 +36,8 @@ def transfer(
     calibration: int | Sequence[int] | None = None,
     matrix: bool = False,
     head_position: bool = True,
+    belongs_to: Mapping[str, Any] | None = None,
+    tested: Sequence[str] | None = None,
     **settings: Any,
 ) -> xr.Dataset:
     """Train on all people but one, and test on that one, by region and time.
@@ -52,11 +58,16 @@ def transfer(
         otherwise "procrustes".
     calibration : int, or several
         How many of each fold's training words are for the alignment; the rest train the decoder.
-        By default half. Several numbers add a ``calibration`` dimension.
+        By default half. Several numbers add a ``calibration`` dimension. A ``TokenDecoder`` is
+        adapted on these words, by default all, and ``own_score`` is then ridge on the same ones.
     matrix : bool
         Add ``matrix_score``, for each ``source`` person alone. Its diagonal is ``own_score``.
     head_position : bool
         Map shared MEG sensors to the mean head position, where positions are known.
+    belongs_to : mapping of name to person
+        If some recordings are of one person: a recording's test leaves all of theirs out.
+    tested : names
+        Test only these people.
     """
     chosen = Settings.of(settings)
     chosen.refuse("transfer", "patterns", "predictions", "candidates", "stable", "by_channel")
@@ -67,21 +78,18 @@ def transfer(
         target in data.coords for data in recordings.values()
     )
     target = target if is_label or (isinstance(target, str) and "." not in target) else read(target)
-    space = space or (
-        "shared" if calibration is None and _alike(list(recordings.values())) else "procrustes"
-    )
-    check_option("space", space, ("shared", *ALIGNMENTS))
+    owner = {name: name for name in recordings}
+    owner |= {str(name): f"of {person}" for name, person in (belongs_to or {}).items()}
+    names = list(map(str, tested or recordings))
+    for name in (*owner, *names):
+        check_option("A person", name, recordings)
+    if len(set(owner.values())) < 2:
+        raise ValueError("All the recordings belong to one person, so none is left to train on.")
     quiet = replace(chosen, compute=replace(chosen.compute, progress=False))
-    if space == "shared" and calibration is not None:
-        raise ValueError("Shared channels need no calibration. Choose an alignment with space=.")
-    group: Shared | Aligned = (
-        Shared(recordings, target, quiet, head_position)
-        if space == "shared"
-        else Aligned(recordings, target, quiet, space, calibration)
-    )
+    space, group = _space(recordings, target, quiet, space, calibration, head_position)
     results = {}
-    for name in tqdm(recordings, "people", delay=PATIENCE, disable=not chosen.compute.progress):
-        others = [other for other in recordings if other != name]
+    for name in tqdm(names, "people", delay=PATIENCE, disable=not chosen.compute.progress):
+        others = [other for other in recordings if owner[other] != owner[name]]
         result, own = group.test(name, others, chosen.permutations), group.own(name).score
         result["own_score"] = own.variable
         if matrix:
@@ -102,6 +110,37 @@ def transfer(
         "new": "person" if seen else "person and words",
     }
     return stacked.assign_attrs(about, analysis="transfer")
+
+
+def _space(
+    people: dict[str, xr.DataArray],
+    target: Any,
+    settings: Settings,
+    space: str | None,
+    calibration: int | Sequence[int] | None,
+    head_position: bool,
+) -> tuple[str, Shared | Aligned | Adapted]:
+    """Where people meet, and what tests a person there."""
+    if isinstance(settings.model, TokenDecoder):
+        if space is not None:
+            raise ValueError("A TokenDecoder takes any channels as they are: leave space out.")
+        if settings.model.adapt == "joint":
+            settings.refuse('adapt="joint"', "permutations")
+        problems = {}
+        for name, regions in zip(people, same_regions(people, settings), strict=True):
+            with naming(name):
+                problems[name] = pose(
+                    "decode", people[name], target, replace(settings, regions=regions)
+                )
+        return f"tokens ({settings.model.adapt})", Adapted(problems, settings.model, calibration)
+    if space is None:
+        space = "shared" if calibration is None and _alike(list(people.values())) else "procrustes"
+    check_option("space", space, ("shared", *ALIGNMENTS))
+    if space != "shared":
+        return space, Aligned(people, target, settings, space, calibration)
+    if calibration is not None:
+        raise ValueError("Shared channels need no calibration. Choose an alignment with space=.")
+    return space, Shared(people, target, settings, head_position)
 
 
 def _alike(recordings: list[xr.DataArray]) -> bool:

@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from lexiscope.crossval.analysis import pose, solve
@@ -26,19 +25,14 @@ from lexiscope.crossval.settings import Settings
 from lexiscope.data.cells import Cells
 from lexiscope.data.channels import on_shared_channels
 from lexiscope.data.recording import keys_of
-from lexiscope.data.regions import resolve
 from lexiscope.data.spheres import Spheres
-from lexiscope.decoders.transfer.people import item_column, naming
+from lexiscope.decoders.transfer.calibration import FEWEST, along_calibration, counts_of, drawn
+from lexiscope.decoders.transfer.people import check_same_times, item_column, naming, same_regions
 from lexiscope.engine.alignment import ALIGNMENTS
 from lexiscope.engine.arrays import divide
-from lexiscope.engine.class_metrics import winners
 from lexiscope.engine.scaling import moments
 from lexiscope.engine.training import Sample, Training
-from lexiscope.stats.corrections import one_family
-from lexiscope.stats.stacking import stack
 
-FEWEST = 3
-"""Words for the calibration, and for the decoder."""
 REMEMBERED = 2**22
 """Entries of a person's kernels that are kept, since every other person's test needs them too."""
 
@@ -84,17 +78,9 @@ class _AlignedFitter(DecodingFitter):
         self.person, self.sources, self.method, self.count = person, sources, method, count
         self.word = np.argsort(person.order)
 
-    def _calibration(self, fold: Fold) -> np.ndarray:
-        """Rows drawn at random, evenly from any classes, and anew for each fold."""
-        rng = np.random.default_rng([self.settings.seed, *np.sort(self.word[fold.test])])
-        luck = pd.Series(rng.permutation(len(self.word))[self.word][fold.train])
-        y = self.y[self.design.train.units[fold.train]]
-        classes = np.zeros(len(y)) if self.design.classes is None else winners(y)
-        turn = np.lexsort([luck, luck.groupby(classes).rank(pct=True)])
-        return np.flatnonzero(fold.train)[turn[: self.count]]
-
     def bind(self, fold: Fold) -> Fit:
-        rows, train = self._calibration(fold), fold.train.copy()
+        rows = drawn(self.design, fold, self.word, self.settings.seed)[: self.count]
+        train = fold.train.copy()
         train[rows] = False
         frame = FoldFrame(self.design, fold._replace(train=train))
         return self.bind_inputs(frame, *self._aligned(frame, np.sort(self.word[rows])))
@@ -156,7 +142,7 @@ class Aligned:
             people = dict(zip(people, on_shared_channels(list(people.values())), strict=True))
         self.people = {}
         for (name, data), regions in zip(
-            people.items(), _same_regions(people, settings), strict=True
+            people.items(), same_regions(people, settings), strict=True
         ):
             with naming(name):
                 seen = np.isin(keys[name], words)
@@ -171,25 +157,10 @@ class Aligned:
 
     def _check(self, calibration: int | Sequence[int] | None) -> None:
         problems = [person.problem for person in self.people.values()]
-        times = [each.cells.time_coords("time").get("time", np.zeros(1)) for each in problems]
-        if any(
-            len(own) != len(times[0]) or not np.allclose(own, times[0], atol=1e-4) for own in times
-        ):
-            raise ValueError(
-                "People's windows lie at different times. Crop and resample them alike."
-            )
+        check_same_times(problems)
         trained = min(int(fold.train.sum()) for each in problems for fold in each.design.folds)
-        self.curve = np.iterable(calibration)
-        self.counts = np.unique(trained // 2 if calibration is None else calibration)
-        if (
-            self.counts.dtype.kind not in "iu"
-            or not FEWEST <= self.counts[0] <= self.counts[-1] <= trained - FEWEST
-        ):
-            raise ValueError(
-                f"calibration must be from {FEWEST} to {trained - FEWEST} words, "
-                f"not {calibration}: "
-                f"a fold has {trained} training words, and the decoder needs some of them."
-            )
+        self.calibration = trained // 2 if calibration is None else calibration
+        self.counts = counts_of(self.calibration, trained, trained - FEWEST)
 
     def own(self, name: str) -> xr.Dataset:
         problem = self.people[name].problem
@@ -209,23 +180,4 @@ class Aligned:
             )
             for count in self.counts
         }
-        if not self.curve:
-            return results[self.counts[0]].assign_attrs(calibration=self.counts[0])
-        curve = one_family(stack(results, "calibration"), "calibration")
-        curve["calibration"].attrs["units"] = "words"
-        return curve
-
-
-def _same_regions(people: dict[str, xr.DataArray], settings: Settings) -> list[Any]:
-    """Each person's channels in the regions that everyone has."""
-    if settings.regions is None or isinstance(settings.regions, Spheres):
-        return [settings.regions] * len(people)
-    found = []
-    for name, data in people.items():
-        with naming(name):
-            found.append(resolve(settings.regions, data))
-    names = [name for name in found[0] if all(name in own for own in found)]
-    return [
-        {name: data.channel.values[own[name]] for name in names}
-        for own, data in zip(found, people.values(), strict=True)
-    ]
+        return along_calibration(results, self.calibration)

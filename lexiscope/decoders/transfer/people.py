@@ -1,11 +1,16 @@
-"""What both kinds of transfer need of each person."""
+"""What all kinds of transfer need of each person."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import numpy as np
 import xarray as xr
 
+from lexiscope.crossval.problem import Problem
 from lexiscope.crossval.settings import Settings
+from lexiscope.data.regions import resolve
+from lexiscope.data.spheres import Spheres
 
 
 @contextmanager
@@ -22,3 +27,25 @@ def item_column(data: xr.DataArray, settings: Settings) -> str:
     if settings.item not in (None, "trial"):
         return str(settings.item)
     return "word" if "word" in data.coords else settings.on or "word"
+
+
+def same_regions(people: dict[str, xr.DataArray], settings: Settings) -> list[Any]:
+    """Each person's channels in the regions that everyone has."""
+    if settings.regions is None or isinstance(settings.regions, Spheres):
+        return [settings.regions] * len(people)
+    found = []
+    for name, data in people.items():
+        with naming(name):
+            found.append(resolve(settings.regions, data))
+    names = [name for name in found[0] if all(name in own for own in found)]
+    return [
+        {name: data.channel.values[own[name]] for name in names}
+        for own, data in zip(found, people.values(), strict=True)
+    ]
+
+
+def check_same_times(problems: list[Problem]) -> None:
+    """People's windows must be the same ones."""
+    first, *others = (each.cells.time_coords("time").get("time", np.zeros(1)) for each in problems)
+    if any(len(own) != len(first) or not np.allclose(own, first, atol=1e-4) for own in others):
+        raise ValueError("People's windows lie at different times. Crop and resample them alike.")

@@ -135,7 +135,7 @@ def split_syntax(
     options["cache"] = False
 
     def mean(length_only: bool) -> xr.DataArray:
-        drawing = {"versions": versions, "corpus": corpus, "pipeline": pipeline, "seed": seed}
+        drawing: Any = {"versions": versions, "corpus": corpus, "pipeline": pipeline, "seed": seed}
         texts = syntax_matched(words, length_only=length_only, **drawing)
         part = xr.zeros_like(whole).drop_attrs()
         for _, text in texts.items():

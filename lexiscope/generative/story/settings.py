@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from lexiscope.crossval.compute import Compute
-from lexiscope.crossval.settings import MOST_PERMUTATIONS, Arguments, check_count
-from lexiscope.data.messages import check_option
+from lexiscope.crossval.settings import MOST_PERMUTATIONS, Arguments
+from lexiscope.data.messages import check_count, check_option
 from lexiscope.data.regions import Regions
 from lexiscope.models.ridge import Ridge
 from lexiscope.stats.null import CORRECTIONS

@@ -1,0 +1,89 @@
+"""From the brain to targets, through the token transformer."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from lexiscope.crossval.design import Design
+from lexiscope.crossval.design.folds import Fold
+from lexiscope.crossval.design.rows import Rows
+from lexiscope.crossval.driver import Task
+from lexiscope.crossval.fitters.base import Fit, HeldOut
+from lexiscope.crossval.problem import Problem
+from lexiscope.data.recording import channel_coords
+from lexiscope.engine.class_metrics import membership
+from lexiscope.engine.scaling import moments
+from lexiscope.models.tokens.decoder import ONLY
+
+Cell = tuple[int, int]
+"""The numbers of a region and of a window."""
+Teach = Callable[[Fold, Cell, Any], tuple[Any, str]]
+"""From a fold's training examples to a learner, and the name by which it knows the recording."""
+
+
+def kind_of(design: Design) -> str:
+    """The head that a design's targets need."""
+    if design.classes is not None:
+        return "classes"
+    return "vectors" if design.y.shape[1] > 1 else "values"
+
+
+def trials_of(problem: Problem, rows: Rows, cell: Cell, chosen: Any) -> xr.DataArray:
+    """Some rows of one cell, with their channels and times."""
+    cells, (region, window) = problem.cells, cell
+    span = slice(cells.starts[window], cells.starts[window] + cells.width)
+    timing = {} if cells.time is None else {"time": cells.time.variable}
+    every = xr.DataArray(
+        rows.values, channel_coords(rows.data) | timing, ("trial", "channel", "time")
+    )
+    return every.isel(time=span).isel(trial=chosen).isel(channel=cells.channels[region])
+
+
+def examples_of(problem: Problem, cell: Cell, chosen: Any, order: Any = slice(None)) -> Any:
+    """Some training rows of one cell, and their targets under an order."""
+    from lexiscope.models.tokens.learner import Examples
+
+    design = problem.design
+    y = design.y[order][design.train.units[chosen]]
+    targets = design.in_units(y) if design.classes is None else membership(y)
+    return Examples(trials_of(problem, design.train.rows, cell, chosen), targets)
+
+
+class TokenFitter:
+    """Trains for each cell and order: from the start, or as ``teach`` says."""
+
+    def __init__(self, problem: Problem, task: Task, _: Any, teach: Teach | None = None) -> None:
+        self.problem, self.design, self.kind = problem, problem.design, kind_of(problem.design)
+        self.teach = teach or self._from_the_start
+        windows = range(task.windows.start, task.windows.stop)
+        self.cells = [(region, window) for region in task.regions for window in windows]
+
+    def _from_the_start(self, fold: Fold, cell: Cell, examples: Any) -> tuple[Any, str]:
+        return self.problem.settings.model.learner().learn({ONLY: examples}, self.kind), ONLY
+
+    def bind(self, fold: Fold) -> Fit:
+        return partial(self._fit, fold)
+
+    def _predict(self, fold: Fold, cell: Cell, order: np.ndarray) -> np.ndarray:
+        learner, name = self.teach(fold, cell, examples_of(self.problem, cell, fold.train, order))
+        tests = trials_of(self.problem, self.design.test.rows, cell, fold.test)
+        return learner.predict(name, tests, self.kind)
+
+    def _fit(self, fold: Fold, orders: np.ndarray) -> HeldOut:
+        design = self.design
+        outputs = np.array([[[self._predict(fold, c, o) for o in orders]] for c in self.cells])
+        held = design.y[orders[:, design.test.units[fold.test]]]
+        if design.classes is not None:
+            return HeldOut(np.diff(outputs) if held.shape[-1] == 1 else outputs, held)
+        mean, gain = moments(design.y[orders[:, design.train.units[fold.train]]])
+        gain = np.ones_like(gain) if design.vectors is None else gain
+        scaled = (outputs - design.mean) / np.where(
+            np.asarray(design.scale) > 0, design.scale, np.inf
+        )
+        rivals = None if design.rivals is None else (design.rivals - mean) * gain
+        together = HeldOut((scaled - mean) * gain, held, mean, gain, rivals=rivals)
+        return replace(together, detail=lambda: together)

@@ -1,0 +1,47 @@
+"""Spike times as a recording."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from lexiscope.data.limits import check_size
+from lexiscope.data.recording import recording
+
+
+def spike_counts(
+    times: ArrayLike,
+    units: ArrayLike,
+    onsets: ArrayLike,
+    *,
+    tmin: float = 0.0,
+    tmax: float = 0.8,
+    width: float = 0.01,
+    **columns: Any,
+) -> xr.DataArray:
+    """Count spikes in bins of ``width`` seconds around each trial's onset. A unit is a channel.
+
+    ``times`` and ``units`` have a value per spike. Other columns are as in ``recording``.
+    """
+    seconds, starts = np.asarray(times, float), np.asarray(onsets, float)
+    if seconds.shape != np.shape(units) or not np.isfinite([*seconds, *starts]).all():
+        raise ValueError("Every spike needs a time and a unit, and every trial an onset.")
+    if not 0 < width <= tmax - tmin:
+        raise ValueError("width must be positive, and fit between tmin and tmax.")
+    order, bins = np.argsort(seconds), round((tmax - tmin) / width)
+    seconds, (names, unit) = (
+        seconds[order],
+        np.unique(np.asarray(units)[order], return_inverse=True),
+    )
+    check_size((len(starts), len(names), bins), 4)
+    counts = np.zeros((len(starts), len(names), bins), np.int32)
+    for trial, start in zip(counts, starts + tmin, strict=True):
+        edges = np.searchsorted(seconds, start + width * np.arange(bins + 1) - 1e-9)
+        np.add.at(
+            trial, (unit[edges[0] : edges[-1]], np.repeat(np.arange(bins), np.diff(edges))), 1
+        )
+    middles = tmin + width * (np.arange(bins) + 0.5)
+    return recording(
+        counts, times=middles, channels=list(names), ch_type="spikes", **{"onset": starts} | columns
+    )

@@ -1,0 +1,25 @@
+"""Models by the names that commands and study files use."""
+
+from typing import Any
+
+from lexiscope.data.messages import check_option
+from lexiscope.models.classifiers import LDA, Logistic
+from lexiscope.models.ridge import Ridge
+from lexiscope.models.tokens.decoder import TokenDecoder
+from lexiscope.models.weighted import WeightedRidge
+
+MODELS: dict[str, Any] = {
+    "ridge": Ridge,
+    "weighted-ridge": WeightedRidge,
+    "lda": LDA,
+    "logistic": Logistic,
+    "tokens": TokenDecoder,
+}
+
+
+def model_named(name: str, **parameters: Any) -> Any:
+    """The model of this name, with these parameters."""
+    check_option("model", name, MODELS)
+    for parameter in parameters:
+        check_option(f"A parameter of {name}", parameter, MODELS[name]().get_params())
+    return MODELS[name](**parameters)

@@ -1,0 +1,174 @@
+"""A recording as tokens: which channel, where, when, and what value."""
+
+import zlib
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from lexiscope.data.geometry import positions_of
+from lexiscope.engine.scaling import inverse_scale
+
+KINDS = ("auto", "patches", "parcels", "counts", "spikes")
+TYPES = ("other", "eeg", "mag", "grad", "ecog", "seeg", "voxel", "spikes")
+VALUES, MOST_PATCHES, MOST_TOKENS = 4, 32, 250_000
+"""Bins in a patch; patches of a channel; tokens of a trial."""
+WAVES, LENGTHS = 48, (25.0, 100.0)
+"""Fourier features of a position, and the millimetres over which they change."""
+DESCRIBED = 4 * WAVES
+CLIP = 6.0
+"""Standard deviations. An artefact, or a nearly silent neuron, counts for no more."""
+
+
+class Tokens(NamedTuple):
+    """Each token's channel and seconds, (trial or 1, token); values (trial, token, VALUES).
+
+    ``present`` tells tokens from padding.
+    """
+
+    channel: np.ndarray
+    time: np.ndarray
+    values: np.ndarray
+    present: np.ndarray
+
+
+def _sample_edges(data: xr.DataArray) -> np.ndarray:
+    """In seconds. Samples that were merely counted are taken to be 10 ms apart."""
+    if data.sizes.get("time", 1) == 1:
+        return np.array([0.0, 0.1])
+    times = data["time"].values / (100 if data["time"].attrs.get("units") == "samples" else 1)
+    return np.append(times, 2 * times[-1] - times[-2]) - (times[1] - times[0]) / 2
+
+
+def _kind(data: xr.DataArray, kind: str) -> str:
+    values = data.values
+    counted = values.min() >= 0 and (values.dtype.kind in "biu" or not (values % 1).any())
+    if kind in ("counts", "spikes") and values.min() < 0:
+        raise ValueError(f"tokens={kind!r} needs counts of spikes, which are not negative.")
+    if kind == "parcels" and "ch_region" not in data.coords:
+        raise ValueError('tokens="parcels" needs each channel\'s ch_region.')
+    is_spikes = "ch_type" in data.coords and (data["ch_type"] == "spikes").all()
+    usual = "counts" if (counted or is_spikes) and values.min() >= 0 else "patches"
+    return usual if kind == "auto" else kind
+
+
+def _description(position: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """Waves of the position. Where that does not tell channels apart, a code of the name too."""
+    rng = np.random.default_rng(0)
+    waves = position @ (rng.normal(size=(3, WAVES)) / np.geomspace(*LENGTHS, WAVES))
+    described = np.zeros((len(names), DESCRIBED))
+    described[:, : 2 * WAVES] = np.nan_to_num(np.hstack([np.sin(waves), np.cos(waves)]))
+    if names.dtype.kind in "UO":
+        for row in np.flatnonzero(pd.DataFrame(position).duplicated(keep=False)):
+            seed = zlib.crc32(str(names[row]).replace(" ", "").lower().encode())
+            described[row, 2 * WAVES :] = np.random.default_rng(seed).normal(0, 0.7, 2 * WAVES)
+    return (described / np.sqrt(WAVES)).astype(np.float32)
+
+
+@dataclass
+class Tokenizer:
+    """All that is fitted to one recording's training rows. Every field but ``kind`` is an array.
+
+    ``unit`` numbers each channel's token channel: itself, or its parcel. ``edges`` are the seconds
+    between bins, so recordings of any rate give like tokens.
+    """
+
+    kind: str
+    unit: np.ndarray
+    edges: np.ndarray
+    description: np.ndarray
+    types: np.ndarray
+    mean: np.ndarray
+    gain: np.ndarray
+
+    @classmethod
+    def fit(cls, data: xr.DataArray, kind: str, patch: float) -> Self:
+        """``patch`` is the seconds that a token spans."""
+        kind, samples = _kind(data, kind), _sample_edges(data)
+        count = int(np.clip(round(np.ptp(samples) / patch), 1, MOST_PATCHES))
+        edges = np.linspace(samples[0], samples[-1], count * VALUES + 1)
+        unit, names = pd.factorize(data["ch_region" if kind == "parcels" else "channel"].values)
+        if len(names) * count > MOST_TOKENS:
+            raise ValueError(
+                f"A trial makes {len(names) * count:,} tokens; the limit is {MOST_TOKENS:,}. "
+                'Use tokens="parcels", a mask or a longer patch.'
+            )
+        position = pd.DataFrame(positions_of(data)).groupby(unit).mean().to_numpy()
+        types = np.zeros(len(names), int)
+        if "ch_type" in data.coords:
+            types[unit] = pd.Index(TYPES).get_indexer(data["ch_type"].values).clip(0)
+        described = _description(position, np.asarray(names))
+        made = cls(kind, unit, edges, described, types, np.zeros(1), np.ones(1))
+        binned = made._binned(data)
+        made.mean = binned.mean(axis=0)
+        variance = ((binned - made.mean) ** 2).mean(axis=(0, 2))
+        made.gain = inverse_scale(variance, np.abs(made.mean).max(axis=1))[:, None]
+        return made
+
+    @property
+    def times(self) -> np.ndarray:
+        """The middle of each patch."""
+        return self.edges[VALUES // 2 :: VALUES].astype(np.float32)
+
+    def _binned(self, data: xr.DataArray) -> np.ndarray:
+        """(trial, token channel, bin)."""
+        samples, values = _sample_edges(data), data.values.reshape(*data.shape[:2], -1)
+        overlap = np.minimum(samples[1:, None], self.edges[1:])
+        overlap = (overlap - np.maximum(samples[:-1, None], self.edges[:-1])).clip(0)
+        slack = np.diff(samples).max()
+        if samples[0] > self.edges[0] + slack or samples[-1] < self.edges[-1] - slack:
+            raise ValueError(
+                f"The model reads from {self.edges[0]:.3g} to {self.edges[-1]:.3g} s, and these "
+                f"epochs run from {samples[0]:.3g} to {samples[-1]:.3g} s."
+            )
+        if self.kind in ("counts", "spikes"):
+            counts = values @ (overlap / np.diff(samples)[:, None])
+            return np.sqrt(counts.clip(0)) if self.kind == "counts" else counts
+        binned = values @ (overlap / overlap.sum(axis=0).clip(1e-12))
+        if self.kind == "parcels":
+            parcels = [binned[:, self.unit == k].mean(axis=1) for k in range(len(self.types))]
+            return np.stack(parcels, axis=1)
+        return binned
+
+    def patches(self, data: xr.DataArray) -> Tokens:
+        """A token for every channel and patch, the same ones in every trial."""
+        z = ((self._binned(data) - self.mean) * self.gain).clip(-CLIP, CLIP).astype(np.float32)
+        channel, time = np.meshgrid(np.arange(z.shape[1]), self.times, indexing="ij")
+        every = np.ones((1, channel.size), bool)
+        return Tokens(
+            channel.reshape(1, -1), time.reshape(1, -1), z.reshape(len(z), -1, VALUES), every
+        )
+
+    def __call__(self, data: xr.DataArray) -> Tokens:
+        return self._spikes(data) if self.kind == "spikes" else self.patches(data)
+
+    def _spikes(self, data: xr.DataArray) -> Tokens:
+        """A token per spike, at its sample's time.
+
+        Each unit also has one in the middle of every patch. It holds minus the expected count, so
+        that silence says something too.
+        """
+        samples, values = _sample_edges(data), data.values.reshape(*data.shape[:2], -1)
+        middles, gain = (samples[1:] + samples[:-1]) / 2, self.gain[:, 0].clip(max=CLIP)
+        trial, unit, sample = np.nonzero(
+            values * ((middles > self.edges[0]) & (middles < self.edges[-1]))
+        )
+        frame = self.patches(data[:1])
+        fixed = frame.channel.shape[1]
+        place = fixed + np.arange(len(trial)) - np.searchsorted(trial, trial)
+        padding = [(0, 0), (0, place.max(initial=fixed - 1) + 1 - fixed)]
+        channel, time, present = (
+            np.pad(each, padding).repeat(len(values), axis=0)
+            for each in (frame.channel, frame.time, frame.present)
+        )
+        heights = np.zeros(channel.shape, np.float32)
+        heights[:, :fixed] = -(self.mean * gain[:, None]).reshape(fixed, VALUES).sum(axis=1)
+        heights[trial, place] = values[trial, unit, sample] * gain[unit]
+        channel[trial, place], time[trial, place], present[trial, place] = (
+            unit,
+            middles[sample],
+            True,
+        )
+        return Tokens(channel, time, heights[..., None].repeat(VALUES, -1) / VALUES, present)

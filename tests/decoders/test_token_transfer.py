@@ -1,0 +1,127 @@
+"""The token transformer across simulated people with different sensors."""
+
+import numpy as np
+import pytest
+import safetensors
+
+import lexiscope as lx
+from lexiscope.models.tokens.learner import Learner
+from tests.simulated import labelled, study
+
+FEATURES = lx.simulate.noun_features()
+QUICK = lx.TokenDecoder(steps=240)
+
+
+@pytest.fixture(scope="module")
+def people():
+    return {
+        f"p{k}": lx.simulate.nouns(person=k, sensors=24 + 4 * k, repeats=2, snr=1.5, rate=40)
+        for k in range(5)
+    }
+
+
+def test_other_people_beat_the_own_linear_decoder_of_few_words(people):
+    result = lx.transfer(people, FEATURES, model=QUICK, folds=2, calibration=[5, 20])
+    assert result.score.dims == result.own_score.dims == ("person", "calibration")
+    assert (result.score - result.own_score).sel(calibration=5).mean() > 0.04
+    assert result.tested_on == "new person, unseen words"
+
+
+@pytest.mark.parametrize("adapt", ["embeddings", "full", "joint"])
+def test_no_tested_word_is_trained_on_and_word_identity_stays_at_chance(adapt, monkeypatch):
+    data, table = study(80, 12, 4, signal=0)
+    mixes = np.random.default_rng(0).normal(size=(2, 12, 12))
+    group = {f"p{k}": data.copy(data=data.values @ mix) for k, mix in enumerate(mixes)}
+    learn, predict = Learner.learn, Learner.predict
+
+    def noting(self, examples, *rest, **options):
+        new = learn(self, examples, *rest, **options)
+        rows = {row.tobytes() for each in examples.values() for row in each.targets.round(6)}
+        new.rows = getattr(self, "rows", set()) | rows
+        return new
+
+    def checking(self, name, trials, kind):
+        tested = table.values[np.isin(group[name].values[:, 0], trials.values[:, 0, 0])].round(6)
+        assert len(tested) == len(self.rows) == 40
+        assert not self.rows & {row.tobytes() for row in tested}
+        return predict(self, name, trials, kind)
+
+    monkeypatch.setattr(Learner, "learn", noting)
+    monkeypatch.setattr(Learner, "predict", checking)
+    result = lx.transfer(group, table, model=lx.TokenDecoder(adapt), folds=2)
+    assert abs(result.score.mean() - 0.5) < 0.1
+
+
+def test_one_persons_recordings_leave_together():
+    data, table = study(30, 10, signal=2)
+    flipped = data.copy(data=-data.values)
+    group = {"a1": data, "a2": data, "a3": data, "b": flipped}
+    assert lx.transfer(group, table).score.sel(person="a1") > 0.8
+    owners = dict.fromkeys(["a1", "a2", "a3"], "a")
+    assert lx.transfer(group, table, belongs_to=owners).score.sel(person="a1") < 0.2
+
+
+def test_decode_takes_it_like_any_model():
+    data, table = study(40, 8, 3, signal=2, times=4)
+    result = lx.decode(data, table, model=QUICK, windows=lx.Windows(0.02), folds=2, by_feature=True)
+    assert result.score[1] > 0.85 > result.score[0] and result.feature_score[1].mean() > 0.3
+    tested = lx.decode(labelled(signal=2), "label", model=lx.TokenDecoder(steps=20), permutations=3)
+    assert tested.score > 0.95 > tested.null.max()
+    with pytest.raises(ValueError, match="not generalize"):
+        lx.generalize(data, table, model=QUICK)
+
+
+def test_a_sensor_of_several_people_is_saved_whole_and_adapts(people, tmp_path):
+    trained = {n: each[each.word.isin(FEATURES.index[::2])] for n, each in people.items()}
+    new = trained.pop("p4")
+    sensor = lx.Sensor.fit(trained, FEATURES, model=QUICK, folds=2)
+    sensor.save(path := tmp_path / "sensor.safetensors")
+    loaded = lx.Sensor.load(path)
+    assert safetensors.safe_open(path, "numpy").metadata()["lexiscope_format"] == "1"
+    assert loaded.score == sensor.score > 0.7 and "simulated" in repr(loaded)
+    shuffled = people["p1"].isel(channel=slice(None, None, -1))
+    assert loaded.of("p1").apply(shuffled).identical(sensor.of("p1").apply(people["p1"]))
+    readings = loaded.calibrate(new).apply(people["p4"])
+    unseen = readings[~readings.seen]
+    assert (
+        np.mean(
+            [
+                np.corrcoef(unseen.sel(feature=f), FEATURES.loc[unseen.word, f])[0, 1]
+                for f in FEATURES
+            ]
+        )
+        > 0.3
+    )
+    for wrong, message in ((people["p2"], "lacks"), (1e6 * people["p1"], "units")):
+        with pytest.raises(ValueError, match=message):
+            loaded.of("p1").apply(wrong)
+    with pytest.raises(ValueError, match="Choose one"):
+        loaded.apply(new)
+    path.write_bytes(path.read_bytes()[:-1] + b"\x55")
+    with pytest.raises(ValueError, match="damaged"):
+        lx.Sensor.load(path)
+
+
+def test_commands_train_calibrate_and_apply(run, tmp_path):
+    paths = [tmp_path / f"p{k}-epo.fif" for k in range(2)]
+    for k, path in enumerate(paths):
+        lx.to_epochs(labelled(40, 6 + k, signal=2, seed=k, ch_type="eeg")).save(
+            path, verbose="error"
+        )
+    options = ["--label", "label", "--model", "tokens", "--folds", 2]
+    assert "tokens (joint)" in run("transfer", *paths, *options, "--adapt", "joint")
+    run("sensor", "train", paths[0], *options, "--out", tmp_path / "a.safetensors")
+    run(
+        "sensor",
+        "calibrate",
+        tmp_path / "a.safetensors",
+        paths[1],
+        "--out",
+        tmp_path / "b.safetensors",
+    )
+    rows = [
+        row.split()
+        for row in run("sensor", "apply", tmp_path / "b.safetensors", paths[1]).splitlines()
+    ]
+    truth, predicted = rows[0].index("truth"), rows[0].index("predicted")
+    assert np.mean([row[truth] == row[predicted] for row in rows[1:]]) > 0.9
