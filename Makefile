@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint docs benchmark
 
 demo: .venv/.installed
 	$(BIN)/lexiscope demo
@@ -14,6 +14,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.installed-dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning --keep-going docs build/site
 
 benchmark: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)

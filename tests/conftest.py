@@ -83,3 +83,26 @@ def transcript(real):
     words = tokens.drop_duplicates("word_idx").reset_index()
     times = words[["start", "end"]].apply(pd.to_numeric, errors="coerce").ffill()
     return pd.DataFrame({"word": words["word"], "onset": times["start"], "offset": times["end"]})
+
+
+@pytest.fixture(params=["torch", "cuda"])
+def device(request, monkeypatch):
+    """A device of torch. CPU tensors refuse to pass for arrays, as those on a GPU do."""
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    monkeypatch.setattr(torch.Tensor, "__array__", lambda *_, **__: pytest.fail("left the device"))
+    return request.param
+
+
+@pytest.fixture(params=["cpu", "torch", "cuda"], scope="session")
+def put(request):
+    """Moves an array to each kind of device."""
+    import torch
+
+    import lexiscope as lx
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    return lx.Compute(device=request.param).put

@@ -19,6 +19,7 @@ from lexiscope.cli import (
     sensor,
     statistics,
     story,
+    study,
 )
 
 
@@ -39,19 +40,11 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
-        *(decoding.decode, decoding.generalize, decoding.phrases, decoding.transfer),
-        *(
-            encoding.encode,
-            encoding.predict,
-            encoding.rsa,
-            story.story,
-            models.compare,
-            models.forecast,
-            models.tune,
-            features.features,
-            sensor.sensor,
-        ),
-        *(statistics.stats, statistics.check, files.read, files.brain_map),
+        *(decoding.decode, decoding.generalize, decoding.phrases, decoding.transfer, sensor.sensor),
+        *(encoding.encode, encoding.predict, encoding.rsa, features.features),
+        *(story.story, models.compare, models.forecast, models.tune),
+        *(statistics.stats, statistics.check, study.init, study.run),
+        *(files.read, files.brain_map, files.report, files.export, files.plot),
         *(examples.demo, examples.fetch),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -10,7 +10,7 @@ import lexiscope as lx
 def demo(out: str) -> None:
     """Decode a simulated MEG study, and draw where and when its features are."""
     click.echo(lx.summary(lx.demo(out), listed=10))
-    click.echo(f"\nWrote region-by-time.png, features.png, features.csv and result.nc in {out}")
+    click.echo(f"\nWrote the result and its figures in {out}. Open report.html there.")
 
 
 @click.command()

@@ -34,3 +34,34 @@ def brain_map(result: Path, name: str | None, select: tuple[str, ...], **options
     )
     for written in lx.save_map(lx.load(result), path, name, **chosen):
         click.echo(f"Wrote {written}")
+
+
+@click.command()
+@click.argument("results", nargs=-1, required=True, type=FILE)
+@click.option("--out", "-o", default="report.html", show_default=True)
+@click.option("--title", default="lexiscope report")
+def report(results: tuple[Path, ...], title: str, **options: Any) -> None:
+    """Write saved RESULTS, and tables such as those of check, as one page that works offline."""
+    lx.report(list(results), path := destinations(options, results)["out"], title=title)
+    click.echo(f"Wrote {path}")
+
+
+@click.command()
+@click.argument("result", type=FILE)
+@click.argument("out", metavar="TABLE")
+@click.option("--name", default="score", show_default=True, help="The variable.")
+def export(result: Path, name: str, **options: Any) -> None:
+    """Write a saved RESULT as a tidy TABLE (.csv or .tsv), with a row per cell."""
+    lx.save_table(lx.load(result), destinations(options, result)["out"], name)
+
+
+@click.command()
+@click.argument("result", type=FILE)
+@click.argument("out", metavar="FIGURE")
+@click.option("--name", help="A variable such as feature_score; or order, or scale.")
+def plot(result: Path, name: str | None, **options: Any) -> None:
+    """Draw a saved RESULT as FIGURE (.png, .pdf or .svg), or window by window as a .gif."""
+    if (path := destinations(options, result)["out"]).suffix.lower() == ".gif":
+        lx.save_movie(lx.load(result), path)
+    else:
+        lx.save_figure(lx.load(result), path, name)

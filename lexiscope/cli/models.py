@@ -9,7 +9,7 @@ import lexiscope as lx
 from lexiscope.cli import options as shared
 from lexiscope.cli import output, reading
 from lexiscope.cli.options import FILE, Options, flag, take
-from lexiscope.cli.story import inputs, static_group, story_of
+from lexiscope.cli.story import inputs, story_of
 
 _device = click.option("--device", default="cpu", show_default=True, help='"cuda" for a GPU.')
 _context = click.option("--context", type=int, help="The most tokens in a pass.  [default: 1024]")
@@ -17,8 +17,8 @@ _context = click.option("--context", type=int, help="The most tokens in a pass. 
 
 def _models(words: Any, options: Options) -> dict[str, Any]:
     device, audio, layers = options["device"], options.pop("audio"), options.pop("layer") or None
-    text: Options = take(options, "device", "context") | {"layers": layers}
-    models = {path.stem: static_group(words, path) for path in options.pop("vectors")}
+    text: Options = take(options, "context") | {"layers": layers, "device": device}
+    models = {path.stem: lx.features.static_vectors(words, path) for path in options.pop("vectors")}
     split = options.pop("split_syntax")
     for name in options.pop("names"):
         if split:
@@ -46,7 +46,6 @@ def _models(words: Any, options: Options) -> dict[str, Any]:
 @flag("--split-syntax", "Compare each --model's syntactic and semantic parts.")
 @flag("--low-level", "Fit the low-level features beside each model, and give the gain.")
 @_context
-@_device
 @output.out
 @output.figure
 @reading.options
@@ -80,14 +79,14 @@ def compare(people: tuple[str, ...], **options: Any) -> None:
 @click.option("--depth", "depths", type=int, multiple=True, help="Take windows from these layers.")
 @flag("--split-syntax", "Take windows from the syntactic and semantic parts.")
 @_context
-@_device
 @output.out
 @output.figure
 @reading.options
 def forecast(people: tuple[str, ...], name: str, window: int, **options: Any) -> None:
     """Find how far ahead, and at what depth, a window of words adds to the present one."""
     write = output.writer(options, list(map(Path, shared.named(people).values())))
-    (data, words), text = story_of(people, options), take(options, "device", "context")
+    (data, words), text = story_of(people, options), take(options, "context")
+    text["device"] = options["device"]
     parts = lx.features.split_syntax(words, name, **text) if options.pop("split_syntax") else None
     first, last = options.pop("distances")
     arguments: Options = {"distances": range(first, last + 1), "width": window, "parts": parts}

@@ -1,6 +1,5 @@
 """Options that analyses share, and their translation into arguments of the Python functions."""
 
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import click
 
 import lexiscope as lx
+from lexiscope.data.files import names_of
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 MODELS = ("ridge", "weighted-ridge", "lda", "logistic", "tokens")
@@ -32,7 +32,13 @@ def flag(name: str, text: str) -> Callable[..., Any]:
     return click.option(name, is_flag=True, default=None, help=text)
 
 
-jobs = click.option("--jobs", type=int, default=-1, help="Cores to use.  [default: all]")
+compute = bundle(
+    click.option("--jobs", "n_jobs", type=int, help="Cores to use.  [default: all]"),
+    click.option("--memory", metavar="SIZE", help="A cap, such as 4GB."),
+    click.option("--device", default="cpu", help='"cuda" for a GPU.'),
+    click.option("--cache", metavar="FOLDER", help="Keep results here, and reuse them."),
+    flag("--quiet", "Show no progress bar."),
+)
 features = bundle(
     click.option("--features", type=FILE, help="A table with a row per word."),
     click.option(
@@ -94,8 +100,7 @@ testing = bundle(
     click.option("--correction", type=CORRECTION, help="Of the p-values.  [default: max]"),
     click.option("--tail", type=TAIL),
     click.option("--seed", type=int),
-    jobs,
-    flag("--quiet", "Show no progress bar."),
+    compute,
 )
 analysis = bundle(cells, fitting, testing)
 ceiling = bundle(
@@ -137,7 +142,9 @@ def settings_of(options: Options) -> Options:
         if options["regions"]:
             raise click.UsageError("Give --regions or --radius, not both.")
         settings["regions"] = lx.Spheres(radius)
-    settings["compute"] = lx.Compute(n_jobs=options.pop("jobs"), progress=not options.pop("quiet"))
+    settings["compute"] = lx.Compute(
+        progress=not options.pop("quiet"), **take(options, "n_jobs", "memory", "device", "cache")
+    )
     settings |= take(options, *options)
     if str(settings.get("folds")).isdecimal():
         settings["folds"] = int(settings["folds"])
@@ -153,14 +160,6 @@ def settings_of(options: Options) -> Options:
     ):
         settings["confounds"] = lx.features.read(named[0])
     return settings
-
-
-def names_of(paths: Sequence[Any]) -> list[str]:
-    """A person's name for each path: its BIDS subject, else its file's name, else all of it."""
-    subjects = [(re.findall(r"sub-[A-Za-z0-9]+", str(path)) or [""])[-1] for path in paths]
-    stems = [Path(path).name.split(".")[0].removesuffix("-epo") for path in paths]
-    distinct = (names for names in (subjects, stems) if len(set(names) - {""}) == len(paths))
-    return next(distinct, [str(path) for path in paths])
 
 
 def named(people: Sequence[str]) -> dict[str, str]:

@@ -10,7 +10,8 @@ import click
 import lexiscope as lx
 from lexiscope.cli import options as shared
 from lexiscope.cli import output, reading
-from lexiscope.cli.options import FILE, TAIL, names_of, settings_of, take, target_of
+from lexiscope.cli.options import FILE, TAIL, settings_of, take, target_of
+from lexiscope.data.files import names_of
 
 _TESTS = [
     "correct",
@@ -88,12 +89,17 @@ def stats(results: tuple[Path, ...], **options: Any) -> None:
 @shared.target
 @click.option("--language", help="Of the words, for their frequencies.  [default: en]")
 @shared.analysis
+@click.option("--out", "-o", help="Also write the table here (.csv), as for a report.")
 @reading.skipping
 @reading.options
 def check(recording: tuple[str, ...], **options: Any) -> None:
     """Test the design of RECORDING before you trust its scores. Give decode's options."""
-    target = target_of(options)
+    from lexiscope.data.tables import write_table
+
+    paths, target = output.destinations(options, recording), target_of(options)
     table = lx.check(reading.read(recording, options, target), target, **settings_of(options))
+    if paths:
+        write_table(table.reset_index(), paths["out"])
     for name, verdict, value, note in table.itertuples():
         click.echo(f"{verdict:8}{name}" + f": {value:.3g}" * (verdict != "not run"))
         click.echo(textwrap.indent(textwrap.fill(note, 90), " " * 8))

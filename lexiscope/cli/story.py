@@ -1,6 +1,5 @@
 """The command for natural reading and listening."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +44,7 @@ inputs = bundle(
     ),
     flag("--average", "Predict the people's mean time course."),
     click.option("--seed", type=int),
-    shared.jobs,
-    flag("--quiet", "Show no progress bar."),
+    shared.compute,
 )
 
 
@@ -66,15 +64,6 @@ def story_of(people: tuple[str, ...], options: Options) -> tuple[Any, Any]:
     return recordings if len(recordings) > 1 else next(iter(recordings.values())), words
 
 
-def static_group(words: Any, path: Path) -> Any:
-    """Each word's vector, from a feature table or from a file of published vectors."""
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".npz"):
-        return lx.features.static_vectors(words, path)
-    with warnings.catch_warnings(action="ignore"):  # static_vectors names the missing words
-        table = lx.features.load_vectors(path, lx.features.bare(words))
-    return lx.features.static_vectors(words, table)
-
-
 def _groups(words: Any, options: Options) -> dict[str, Any]:
     groups = {"low-level": lx.features.low_level(words, options.pop("language"))}
     groups = groups if options.pop("low_level") else {}
@@ -83,7 +72,9 @@ def _groups(words: Any, options: Options) -> dict[str, Any]:
         for name in ("syntax", "phonemes")
         if options.pop(name)
     }
-    groups |= {path.stem: static_group(words, path) for path in options.pop("vectors")}
+    groups |= {
+        path.stem: lx.features.static_vectors(words, path) for path in options.pop("vectors")
+    }
     return groups | {
         path.stem: lx.features.annotations(words, path) for path in options.pop("annotations")
     }

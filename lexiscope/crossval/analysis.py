@@ -9,6 +9,7 @@ import xarray as xr
 from lexiscope.crossval import driver
 from lexiscope.crossval.design import make_design
 from lexiscope.crossval.design.rows import Rows
+from lexiscope.crossval.footprint import budget
 from lexiscope.crossval.problem import Problem
 from lexiscope.crossval.result import assemble
 from lexiscope.crossval.scorers import scorer_for
@@ -79,6 +80,7 @@ def pose(analysis: str, data: Any, target: Any, settings: Settings, test: Any = 
         raise ValueError(
             f"This asks for {size:,} scores; the limit is {MOST_SCORES:,}. Use fewer cells."
         )
+    budget(problem)
     return problem
 
 
@@ -88,7 +90,7 @@ def solve(problem: Problem, scorer: driver.Scorer | None = None) -> xr.Dataset:
     orders = problem.design.shuffles.orders(settings.permutations, settings.seed)
     shared_tests = problem.test_cells is not None
     return assemble(
-        problem, driver.run(scorer or scorer_for(problem), orders, settings.compute, shared_tests)
+        problem, driver.run(scorer or scorer_for(problem), orders, problem.budget, shared_tests)
     )
 
 

@@ -1,16 +1,23 @@
 """Where work runs."""
 
+import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from lexiscope.data.files import PathLike
+from lexiscope.engine.devices import load_torch
+
 T = TypeVar("T")
+_SIZE = re.compile(r"\s*(\d+\.?\d*)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,28 +30,91 @@ class Compute:
         The number of cores to use; -1 is all of them, as in joblib.
     progress
         Whether work that takes more than two seconds shows a progress bar.
+    device
+        "cuda" runs the engine on a GPU, and "torch" on torch's CPU tensors.
+    memory
+        The most that an analysis takes beside its inputs, such as "4GB". It then uses smaller
+        batches and fewer cores; if that is not enough, it is refused before it starts.
+    cache
+        A folder that keeps each result under a key of its data, settings and versions.
+    scheduler
+        The address of a Dask scheduler. A worker runs the analysis, and reads any files itself.
     """
 
     n_jobs: int = -1
     progress: bool = True
+    device: str = "cpu"
+    memory: str | float | None = None
+    cache: PathLike | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.n_jobs, Integral) or self.n_jobs == 0:
             raise ValueError(f"n_jobs must be a number of cores or -1, not {self.n_jobs!r}.")
+        if not self.cap > 0:
+            raise ValueError(f'memory must be a size such as "4GB", not {self.memory!r}.')
+        if self.device != "cpu" and self.scheduler is None:
+            load_torch(self._torch_device)
 
     @property
     def cores(self) -> int:
         return self.n_jobs if self.n_jobs > 0 else max(joblib.cpu_count() + 1 + self.n_jobs, 1)
+
+    @property
+    def cap(self) -> float:
+        """``memory`` in bytes."""
+        if not isinstance(self.memory, str):
+            return np.inf if self.memory is None else self.memory
+        if (size := _SIZE.fullmatch(self.memory)) is None:
+            return np.nan
+        return float(size[1]) * (1024 if size[3] else 1000) ** (1 + "kmgt".index(size[2].lower()))
+
+    def reserving(self, held: float, per_core: float = 0.0) -> Self:
+        """As many cores as fit under the cap, and the memory that is then to spare."""
+        if self.memory is None:
+            return self
+        if (lacking := held + per_core - self.cap) >= 0:
+            raise ValueError(
+                f"This analysis needs about {lacking / 1e6 + 1:,.0f} MB more than its memory cap "
+                "leaves. Raise memory, or use fewer channels, samples or cells."
+            )
+        cores = int(np.clip((self.cap - held) / (2 * per_core + 1), 1, self.cores))
+        return replace(self, n_jobs=cores, memory=self.cap - held - cores * per_core)
+
+    @property
+    def _torch_device(self) -> str:
+        return "cpu" if self.device == "torch" else self.device
+
+    def put(self, array: Any) -> Any:
+        """A NumPy array (or None) on the device."""
+        if self.device == "cpu" or array is None:
+            return array
+        return load_torch().tensor(np.ascontiguousarray(array), device=self._torch_device)
 
     def map(self, function: Callable[[Any], T], tasks: Sequence[Any]) -> Iterator[T]:
         """Results in order. Threads take a task each, and BLAS gets only the cores left over."""
         workers = min(self.cores, len(tasks))
         # Once it has freed a block this large, glibc keeps scratch arrays for reuse. Otherwise it
         # returns them to the kernel at once, and page faults take more time than the arithmetic.
-        np.empty(4_000_000)
-        with _libraries().limit(limits=self.cores // workers, user_api="blas"):
+        np.empty(4_000_000 * (self.memory is None))
+        with limited_threads(self.cores // workers):
             run = joblib.Parallel(workers, backend="threading", return_as="generator")
             yield from run(map(joblib.delayed(function), tasks))
+
+
+@contextmanager
+def limited_threads(count: int) -> Iterator[None]:
+    """Limit the threads of BLAS, and of torch if it is in use."""
+    torch = sys.modules.get("torch")
+    before = torch and torch.get_num_threads()
+    with _libraries().limit(limits=count, user_api="blas"):
+        try:
+            if torch:
+                torch.set_num_threads(count)
+            yield
+        finally:
+            if torch:
+                torch.set_num_threads(before)
 
 
 @cache

@@ -9,12 +9,10 @@ from typing import Protocol
 import numpy as np
 from tqdm.auto import tqdm
 
-from lexiscope.crossval.compute import Compute
+from lexiscope.crossval.footprint import Budget
 from lexiscope.data.cells import Cells
 from lexiscope.engine.arrays import batches
 
-BATCH_BYTES = 2**28
-"""The most null that is held at a time."""
 PATIENCE = 2
 """Seconds before a progress bar appears."""
 
@@ -56,7 +54,7 @@ class Scorer(Protocol):
 
 
 def run(
-    scorer: Scorer, orders: np.ndarray, compute: Compute, shared_tests: bool = False
+    scorer: Scorer, orders: np.ndarray, budget: Budget, shared_tests: bool = False
 ) -> Iterator[Scores]:
     """Score every cell under every order; the first order is the true one.
 
@@ -64,9 +62,9 @@ def run(
     With ``shared_tests``, a region's cells share their tests, so no task spans regions.
     """
     grid = len(scorer.cells.channels), len(scorer.cells.starts)
-    count = grid[0] * grid[1]
+    count, compute = grid[0] * grid[1], budget.compute
     with Progress(count * len(orders), compute.progress) as progress:
-        for batch in batches(len(orders), BATCH_BYTES / (8 * count * scorer.values_per_cell)):
+        for batch in batches(len(orders), budget.null_batch / (8 * count * scorer.values_per_cell)):
             chunk, scores = orders[batch], {}
             places = _places(scorer, len(chunk), compute.cores, shared_tests)
             tasks = []

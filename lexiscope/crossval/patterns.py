@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from lexiscope.crossval.compute import Compute
 from lexiscope.crossval.design.folds import Fold
 from lexiscope.crossval.driver import Task
 from lexiscope.crossval.fitters.decoding import DecodingFitter
@@ -26,7 +27,10 @@ def patterns(problem: Problem, dimension: str, time: str) -> xr.DataArray:
     design = replace(
         problem.design, test=problem.design.train, pairs=None, rivals=None, metric="auc"
     )
-    whole = Problem(problem.analysis, design, replace(problem.settings, pseudo_trials=1), cells)
+    plain = replace(
+        problem.settings, pseudo_trials=1, compute=Compute(problem.budget.compute.cores)
+    )
+    whole = Problem(problem.analysis, design, plain, cells)
     samples, true = whole.samples(), np.arange(len(design.y))[None]
     tasks = [
         Task([region], slice(window, window + 1), true, True)
@@ -41,7 +45,7 @@ def patterns(problem: Problem, dimension: str, time: str) -> xr.DataArray:
         np.zeros((len(design.names), *rows.values.shape[1:])),
         np.zeros(rows.values.shape[1:]),
     )
-    for task, values in zip(tasks, problem.settings.compute.map(pattern, tasks), strict=True):
+    for task, values in zip(tasks, problem.budget.compute.map(pattern, tasks), strict=True):
         start, channels = cells.starts[task.windows.start], cells.channels[task.regions[0]]
         total[:, channels, start : start + cells.width] += values.reshape(
             len(values), cells.width, -1

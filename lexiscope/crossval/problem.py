@@ -1,10 +1,11 @@
 """What a scorer is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lexiscope.crossval.design import Design
+from lexiscope.crossval.footprint import Budget, budget
 from lexiscope.crossval.samples import arrange, by_time, single_precision
 from lexiscope.crossval.settings import Settings
 from lexiscope.data.cells import Cells
@@ -40,9 +41,15 @@ class Problem:
     def values_per_cell(self) -> int:
         return self.tests * (1 + sum(self.details.values()))
 
+    @lazy
+    def budget(self) -> Budget:
+        return budget(self)
+
     def samples(self, fits: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Training and test rows, (row, time, channel); float32 if ``fits`` per cell are many."""
-        single = single_precision(self.design, self.cells, self.settings, fits)
+        single = single_precision(
+            self.design, self.cells, replace(self.settings, compute=self.budget.compute), fits
+        )
         return arrange(self.design, single, self.settings.compute)
 
     @lazy

@@ -69,15 +69,14 @@ class _Layout:
 def _tested(problem: Problem, result: xr.Dataset, batches: Iterator[Scores]) -> dict[str, Any]:
     """The p-values and nulls of the result's scores."""
     settings, reducers = problem.settings, {}
+    kept = settings.permutations * bool(problem.budget.kept_null)
     for name in (name for name in SCORES if name in result and settings.permutations):
         chance, tail = reference_of(result.attrs, name)
         score, test = (
             result[name].assign_attrs(result.attrs),
             Test(settings.correction, tail, chance),
         )
-        reducers[name] = NullReducer(
-            score, test, settings.permutations, n_jobs=settings.compute.cores
-        )
+        reducers[name] = NullReducer(score, test, kept, n_jobs=problem.budget.compute.cores)
     for batch in batches:
         for name, reducer in reducers.items():
             reducer.add(batch[name])

@@ -13,6 +13,10 @@ def info_of(values: xr.DataArray, times: np.ndarray) -> mne.Info:
     """MNE's description of the channels of ``values``, sampled at ``times``."""
     rate = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else 1000.0
     info = rebuild_info(values.attrs, list(values.channel.values), round(rate, 6))
+    if "layout" not in values.attrs and "ch_type" in values.coords:
+        types, known = values["ch_type"].values, mne.io.get_channel_type_constants()
+        named = {n: str(k) for n, k in zip(info.ch_names, types, strict=True) if k in known}
+        info.set_channel_types(named, on_unit_change="ignore")
     info["description"] = values.attrs.get("source")
     return info
 

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import tempfile
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
@@ -39,6 +39,14 @@ def expand(source: Any) -> list[Any]:
 def in_order(paths: Iterable[Path]) -> list[Path]:
     """Sorted, with numbers by their value."""
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(12), str(path)))
+
+
+def names_of(paths: Sequence[Any]) -> list[str]:
+    """A person's name for each path: its BIDS subject, else its file's name, else all of it."""
+    subjects = [(re.findall(r"sub-[A-Za-z0-9]+", str(path)) or [""])[-1] for path in paths]
+    stems = [Path(path).name.split(".")[0].removesuffix("-epo") for path in paths]
+    distinct = (names for names in (subjects, stems) if len(set(names) - {""}) == len(paths))
+    return next(distinct, [str(path) for path in paths])
 
 
 def writable(path: PathLike) -> Path:

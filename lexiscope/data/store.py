@@ -1,5 +1,6 @@
-"""The one versioned file format: netCDF, which holds no code."""
+"""Results as versioned netCDF, which holds no code."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,7 +24,9 @@ def save(result: xr.Dataset, path: PathLike) -> None:
             for n, v in result.variables.items()
             if v.ndim and v.size and v.dtype.kind in "fi"
         }
-        stamped.to_netcdf(scratch, engine="h5netcdf", encoding=checked)
+        # HDF5 crashes the process if a write fails, as on a full disk. So it writes to memory.
+        stamped.to_netcdf(whole := io.BytesIO(), engine="h5netcdf", encoding=checked)
+        scratch.write_bytes(whole.getbuffer())
 
 
 def load(path: PathLike) -> xr.Dataset:

@@ -19,7 +19,7 @@ ROLES = ("adjective", "noun")
 OnScreen = Mapping[str, tuple[float, float]] | None
 
 
-def _with_phrases(data: Any, roles: Sequence[str], on_screen: OnScreen) -> xr.DataArray:
+def with_phrases(data: Any, roles: Sequence[str], on_screen: OnScreen) -> xr.DataArray:
     """The recording, with a ``phrase`` column made of its two words."""
     if isinstance(roles, str) or len(set(roles)) != 2 or len(roles) != 2:
         raise ValueError(f"roles names the two columns that hold a phrase's words, not {roles!r}.")
@@ -57,7 +57,7 @@ def decode_phrases(
     **settings
         As for ``decode``.
     """
-    data, analysis = _with_phrases(data, roles, on_screen), generalize if across_time else decode
+    data, analysis = with_phrases(data, roles, on_screen), generalize if across_time else decode
     results = {
         role: analysis(data, vectors, **{"within": other, **settings}, on=role, item="phrase")
         for role, other in zip(roles, reversed(roles), strict=True)
@@ -85,7 +85,7 @@ def compare_compositions(
     rules
         ``"additive"``, ``"multiplicative"``, or the first word's weight in a weighted mean.
     """
-    data = _with_phrases(data, roles, on_screen)
+    data = with_phrases(data, roles, on_screen)
     first, second = (list(column(data, role)) for role in roles)
     tables = {
         rule if isinstance(rule, str) else f"weighted {rule:g}": compose(

@@ -5,10 +5,12 @@ from typing import Any
 import xarray as xr
 
 from lexiscope.crossval.analysis import analyse
+from lexiscope.crossval.dispatch import dispatched
 from lexiscope.crossval.settings import Settings, takes_settings
 
 
 @takes_settings
+@dispatched
 def decode(data: Any, target: Any, **settings: Any) -> xr.Dataset:
     """Read a target from each region and time window, and score it on held-out data.
 

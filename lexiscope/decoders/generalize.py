@@ -6,12 +6,14 @@ from typing import Any
 import xarray as xr
 
 from lexiscope.crossval.analysis import analyse
+from lexiscope.crossval.dispatch import dispatched
 from lexiscope.crossval.settings import Settings, takes_settings
 from lexiscope.data.readers import as_trials
 from lexiscope.data.windows import Windows
 
 
 @takes_settings
+@dispatched
 def generalize(data: Any, target: Any, *, test: Any = None, **settings: Any) -> xr.Dataset:
     """Train in each time window and test in every one, with the training window's scaling.
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeAlias, TypeVar
 
-from array_api_compat import array_namespace
+import numpy as np
+from array_api_compat import array_namespace, is_torch_array
 
 Array: TypeAlias = Any
 T = TypeVar("T")
@@ -59,3 +60,13 @@ def add_to_diagonal(matrix: Array, amount: Any) -> Array:
     diagonal = positions(matrix.shape[-1], matrix)
     matrix[..., diagonal, diagonal] += amount
     return matrix
+
+
+def on_host(array: Array) -> Array:
+    """As a NumPy array, from any device."""
+    return array.cpu().numpy() if is_torch_array(array) else array
+
+
+def packed(array: Array) -> Array:
+    """With its last axis contiguous, which is how products read it fastest."""
+    return array.contiguous() if is_torch_array(array) else np.ascontiguousarray(array)

@@ -135,7 +135,7 @@ def fold_products(predicted: Array, truth: Array, pairs: Array, lean: float) -> 
 def centre_within(values: Array, groups: Array) -> Array:
     """Take each group's mean out of (..., row, target); ``groups`` numbers the rows' groups."""
     xp = namespace(values)
-    members = like(xp.unique_values(groups)[:, None] == groups, values)
+    members = like(namespace(groups).unique_values(groups)[:, None] == groups, values)
     return values - members.mT @ ((members / xp.sum(members, axis=1, keepdims=True)) @ values)
 
 

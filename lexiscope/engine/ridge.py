@@ -86,7 +86,7 @@ class TunedRidge:
         if self.dual:
             return 1 / diagonal**2
         removed = self.training.removed
-        fitted = 1 / self.training.count if removed is None else self.xp.vecdot(removed, removed)
+        fitted = 1 / self.training.count if removed is None else (removed * removed).sum(1)
         return 1 / (1 - like(fitted, diagonal) - diagonal) ** 2
 
     @lazy

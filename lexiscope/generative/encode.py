@@ -9,6 +9,7 @@ import xarray as xr
 from tqdm.auto import tqdm
 
 from lexiscope.crossval.analysis import analyse, pose, solve
+from lexiscope.crossval.dispatch import dispatched
 from lexiscope.crossval.driver import PATIENCE
 from lexiscope.crossval.settings import Settings, takes_settings
 from lexiscope.data.readers import as_trials
@@ -20,6 +21,7 @@ from lexiscope.stats.tails import TIE, p_value
 
 
 @takes_settings
+@dispatched
 def encode(
     data: Any, features: Any, *, controls: int = 0, control_pool: Any = None, **settings: Any
 ) -> xr.Dataset:

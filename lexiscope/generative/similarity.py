@@ -6,12 +6,14 @@ from typing import Any
 import xarray as xr
 
 from lexiscope.crossval.analysis import analyse
+from lexiscope.crossval.dispatch import dispatched
 from lexiscope.crossval.settings import Settings
 
 _FITTED = ("model", "folds", "metric", "hold_out", "candidates", "whiten", "stable")
 _EXTRAS = ("by_feature", "by_channel", "predictions", "patterns")
 
 
+@dispatched
 def rsa(data: Any, features: Any, **settings: Any) -> xr.Dataset:
     """Representational similarity between the brain and a feature table, by region and window.
 

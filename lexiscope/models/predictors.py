@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
 from sklearn.base import clone, is_classifier
 
+from lexiscope.engine.arrays import namespace
 from lexiscope.engine.class_metrics import winners
 from lexiscope.engine.training import Training
 from lexiscope.models.base import LinearModel, Predictor
@@ -31,8 +31,14 @@ def predictor(
         return partial(_refit, model, cells, tests, ranked=ranked)
     predict = model.predictor(trainings, tests, outputs)
     if ranked and is_classifier(model):
-        return lambda y: log_softmax(predict(y), axis=-1) if y.shape[-1] > 1 else predict(y)
+        return lambda y: _log_softmax(predict(y)) if y.shape[-1] > 1 else predict(y)
     return predict
+
+
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
+    xp = namespace(logits)
+    below = logits - xp.max(logits, axis=-1, keepdims=True)
+    return below - xp.log(xp.sum(xp.exp(below), axis=-1, keepdims=True))
 
 
 def _inputs(training: Training, standardize: bool) -> list[tuple[Any, Any, Any]]:

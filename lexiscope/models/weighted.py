@@ -1,12 +1,14 @@
 """Ridge for images, where few of many voxels carry the words."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lexiscope.engine.arrays import namespace
 from lexiscope.engine.linear import LinearPredictor
 from lexiscope.engine.scaling import zscore
 from lexiscope.engine.training import Sample, Training
@@ -17,7 +19,7 @@ from lexiscope.models.ridge import Ridge
 
 def _weighted(weighting: Weighting, y: np.ndarray) -> Training:
     training = weighting.training
-    return training.with_gain(training.gain * np.sqrt(weighting(y)))
+    return training.with_gain(training.gain * weighting(y) ** 0.5)
 
 
 def _as_images(training: Training, x: np.ndarray) -> np.ndarray:
@@ -50,11 +52,11 @@ class WeightedRidge(Ridge):
     def predictor(
         self, trainings: Iterable[Training], tests: np.ndarray, outputs: int
     ) -> Predictor:
-        trainings = list(trainings)
+        trainings, xp = list(trainings), namespace(tests)
         if self.zscore_images:
-            edges = np.cumsum([training.cells for training in trainings])[:-1]
-            own = np.split(tests, edges) if len(tests) > 1 else [tests] * len(trainings)
-            tests = np.concatenate([_as_images(*each) for each in zip(trainings, own, strict=True)])
+            edges = pairwise(accumulate((each.cells for each in trainings), initial=0))
+            own = [tests[start:stop] if len(tests) > 1 else tests for start, stop in edges]
+            tests = xp.concat([_as_images(*each) for each in zip(trainings, own, strict=True)])
             trainings = [Training(Sample(zscore(each.z, axis=-1))) for each in trainings]
         weightings = [Weighting(training) for training in trainings]
 
@@ -62,7 +64,7 @@ class WeightedRidge(Ridge):
             solvers = (self.solver(_weighted(weighting, y[:, 0])) for weighting in weightings)
             return LinearPredictor(solvers, tests, y.shape[2])(y)
 
-        return lambda y: np.concatenate([predict(y[:, [k]]) for k in range(y.shape[1])], axis=2)
+        return lambda y: xp.concat([predict(y[:, [k]]) for k in range(y.shape[1])], axis=2)
 
     def _training(self, x: np.ndarray, y: np.ndarray) -> Training:
         return _weighted(Weighting(super()._training(x, y)), y)

@@ -58,7 +58,7 @@ def check(data: Any, target: Any, *, language: str = "en", **settings: Any) -> p
             _duplicates(problem),
             _smear(data),
             _smallest_p(problem.design, chosen.permutations),
-            *_at_chance(_sampled(problem)),
+            *_at_chance(sampled(problem)),
             _baseline(problem, data, target),
         ]
     verdicts = {True: "ok", False: "look", None: "not run"}
@@ -66,13 +66,16 @@ def check(data: Any, target: Any, *, language: str = "en", **settings: Any) -> p
     return pd.DataFrame(rows, columns=["check", "verdict", "value", "note"]).set_index("check")
 
 
-def _sampled(problem: Problem) -> Problem:
+def sampled(problem: Problem, most: int = MOST_CELLS) -> Problem:
+    """The problem in about ``most`` of its cells."""
     cells, data = problem.cells, problem.design.train.rows.data
-    some = cells.channels[:: -(-len(cells.channels) // 4)]
+    some = cells.channels[
+        :: -(-len(cells.channels) // (most if len(cells.starts) == 1 else min(4, most)))
+    ]
     fewer = type(cells)(
         data, dict(zip(map(str, range(len(some))), some, strict=True)), problem.settings.windows
     )
-    fewer.starts = fewer.starts[:: -(-len(fewer.starts) * len(some) // MOST_CELLS)]
+    fewer.starts = fewer.starts[:: -(-len(fewer.starts) * len(some) // most)]
     return replace(problem, cells=fewer)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import matplotlib.pyplot as plt
+import mne
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -36,10 +37,7 @@ def draw_map(axes: list[Any], values: xr.DataArray, scale: Scale) -> Any:
         axes[0].set(xlabel="channel", ylabel=scale.label)
         return axes[0].scatter(range(len(values)), values, 8, values, **style)
     if len(axes) == 1:
-        axes[0].set(aspect="equal", xticks=[], yticks=[], xlabel="from above, nose up")
-        return axes[0].scatter(
-            *_flattened(position), 90, values, edgecolors="0.6", linewidths=0.3, **style
-        )
+        return _scalp(axes[0], values.values, position, style)
     for ax, (name, shown) in zip(axes, VIEWS.items(), strict=True):
         ax.set(
             aspect="equal",
@@ -60,10 +58,21 @@ def draw_map(axes: list[Any], values: xr.DataArray, scale: Scale) -> Any:
     return image
 
 
-def _flattened(position: np.ndarray) -> np.ndarray:
-    """Sensors by their angle from the top of the head."""
-    flat = np.linalg.norm(position[:, :2], axis=1)
-    return divide(position[:, :2].T, flat) * np.arctan2(flat, position[:, 2])
+def _scalp(ax: Axes, values: np.ndarray, position: np.ndarray, style: Any) -> Any:
+    """Seen from above, nose up. Of sensors in one place, the last shows."""
+    places, last = np.unique(position[::-1].round(1), axis=0, return_index=True)
+    radius = np.linalg.norm(places[:, :2], axis=1)
+    flat = (divide(places[:, :2].T, radius) * np.arctan2(radius, places[:, 2])).T
+    flat *= 0.095 / np.linalg.norm(flat, axis=1).max().clip(1e-9)
+    if len(flat) < 4:
+        return ax.scatter(flat[:, 0], flat[:, 1], 90, values[::-1][last], **style)
+    options = {
+        "cmap": style["cmap"],
+        "cnorm": style["norm"],
+        "contours": 0,
+        "image_interp": "linear",
+    }
+    return mne.viz.plot_topomap(values[::-1][last], flat, axes=ax, show=False, **options)[0]
 
 
 def _voxels(

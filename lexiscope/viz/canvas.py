@@ -13,6 +13,10 @@ from lexiscope.viz.panels import Spans
 MOST_PANELS = 24
 
 
+class TooManyPanels(ValueError):
+    """A result has more levels than one figure can show."""
+
+
 @dataclass
 class Canvas:
     """The user's axes, if any; the p-value up to which cells are marked; and spans of time."""
@@ -26,7 +30,7 @@ class Canvas:
     def axes(self, count: int, size: tuple[float, float], columns: int = 4) -> list[Axes]:
         """``count`` panels, of ``size`` inches each."""
         if count > MOST_PANELS:
-            raise ValueError(
+            raise TooManyPanels(
                 f"That is {count} panels. Choose up to {MOST_PANELS} with result.sel(...)."
             )
         if self.ax is not None:

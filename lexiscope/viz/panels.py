@@ -30,7 +30,8 @@ class Scale:
         return cls(chance, float(abs(values - chance).fillna(0).max()) or 0.01, label)
 
 
-def _axis_label(coord: xr.DataArray) -> str:
+def axis_label(coord: xr.DataArray) -> str:
+    """A coordinate's name, with its units."""
     name = str(coord.name).replace("_", " ")
     return f"{name} ({coord.attrs['units']})" if "units" in coord.attrs else name
 
@@ -101,7 +102,7 @@ def courses(
         loc="upper left",
         bbox_to_anchor=(1, 1),
     )
-    ax.set(xlabel=_axis_label(time), ylabel=scale.label)
+    ax.set(xlabel=axis_label(time), ylabel=scale.label)
     _mark_spans(ax, spans)
 
 
@@ -121,7 +122,7 @@ def heat_map(
         [(x[j], y[i]), (x[j], y[i + 1])] for i, j in np.argwhere(np.diff(inside[1:-1], axis=1))
     ]
     ax.add_collection(LineCollection(outline, colors="black", linewidths=0.9), autolim=False)
-    ax.set(xlabel=_axis_label(columns), ylabel=_axis_label(rows))
+    ax.set(xlabel=axis_label(columns), ylabel=axis_label(rows))
     if "units" in columns.attrs:
         _mark_spans(ax, spans)
     else:

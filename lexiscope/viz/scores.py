@@ -40,7 +40,7 @@ def label_of(metric: str) -> str:
     return METRIC_NAMES.get(metric, metric + " accuracy" * metric.startswith(("2v2", "rank")))
 
 
-def _shown(result: xr.Dataset, name: str, canvas: Canvas) -> tuple[xr.Dataset, Scale]:
+def shown(result: xr.Dataset, name: str, canvas: Canvas) -> tuple[xr.Dataset, Scale]:
     """A transfer stands beside the own decoder. People are averaged where they would not fit."""
     metric, chance = DRAWN[name] or (result.attrs["metric"], result.attrs["chance"])
     label, both = label_of(metric), canvas.marked(result, name)
@@ -58,8 +58,8 @@ def _shown(result: xr.Dataset, name: str, canvas: Canvas) -> tuple[xr.Dataset, S
 
 def by_dimensions(name: str, result: xr.Dataset, canvas: Canvas) -> None:
     """Dimensions with units are axes, one other gives the bars or lines, and the rest panels."""
-    both, scale = _shown(result, name, canvas)
-    if _is_map(values := both.score.assign_attrs(result.attrs)):
+    both, scale = shown(result, name, canvas)
+    if is_map(values := both.score.assign_attrs(result.attrs)):
         canvas.has_marks = False
         _maps(values, scale, canvas)
         return
@@ -83,7 +83,7 @@ def by_dimensions(name: str, result: xr.Dataset, canvas: Canvas) -> None:
         panels.colour_bar(axes, image, scale)
 
 
-def _is_map(values: xr.DataArray) -> bool:
+def is_map(values: xr.DataArray) -> bool:
     """Channels are drawn in place, unless they are few and have no place, or have lags."""
     if "channel" not in values.dims or "lag" in values.dims:
         return False

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import RidgeCV
 
+from lexiscope.engine.arrays import on_host
 from lexiscope.engine.pairs import tuning
 from lexiscope.engine.pairs.ridge import PairRidge
 from tests.reference import standard
@@ -23,30 +24,30 @@ def problem(words, columns, targets, seed):
 
 
 @given(st.integers(6, 11), st.integers(1, 25), st.integers(1, 4), st.integers(0, 1000))
-def test_every_fold_has_the_penalty_and_predictions_of_a_refit(words, columns, targets, seed):
+def test_every_fold_has_the_penalty_and_predictions_of_a_refit(put, words, columns, targets, seed):
     x, y, pairs = problem(words, columns, targets, seed)
     pairs = pairs[:, np.random.default_rng(seed).permutation(pairs.shape[1])[:8]]
-    ridge, gram = PairRidge(x @ x.T, GRID, pairs), (y @ y.T)[..., None]
+    ridge, gram = PairRidge(*map(put, (x @ x.T, GRID, pairs))), put((y @ y.T)[..., None])
     choice = ridge.choose(gram)
     products = ridge.products(gram, choice)
     for k, pair in enumerate(pairs.T):
         train = np.delete(np.arange(words), pair)
         model = RidgeCV(GRID).fit(x[train], y[train])
         p, truth = (a - y[train].mean(0) for a in (model.predict(x[pair]).reshape(2, -1), y[pair]))
-        assert GRID[choice[k, 0]] == model.alpha_
-        np.testing.assert_allclose(products.py[:, :, k, 0], p @ truth.T, atol=1e-7)
-        np.testing.assert_allclose(products.pp[:, :, k, 0], p @ p.T, atol=1e-7)
+        assert GRID[int(choice[k, 0])] == model.alpha_
+        np.testing.assert_allclose(on_host(products.py)[:, :, k, 0], p @ truth.T, atol=1e-7)
+        np.testing.assert_allclose(on_host(products.pp)[:, :, k, 0], p @ p.T, atol=1e-7)
 
 
-def test_tuning_in_chunks_changes_nothing(monkeypatch):
+def test_tuning_in_chunks_changes_nothing(put, monkeypatch):
     x, y, pairs = problem(15, 8, 20, 0)
-    ridge = PairRidge(x @ x.T, GRID, pairs)
+    ridge, y = PairRidge(*map(put, (x @ x.T, GRID, pairs))), put(y)
     grams = y[:, None] * y[None]
-    whole = ridge.choose(grams)
+    whole = on_host(ridge.choose(grams))
     assert len(np.unique(whole)) > 3
     monkeypatch.setattr(tuning, "CHUNK", 4 * 15**2)
-    np.testing.assert_array_equal(ridge.choose(grams), whole)
-    np.testing.assert_array_equal(ridge.choose(y), whole)
+    np.testing.assert_array_equal(on_host(ridge.choose(grams)), whole)
+    np.testing.assert_array_equal(on_host(ridge.choose(y)), whole)
 
 
 @pytest.mark.parametrize(("columns", "safe"), [(200, True), (28, False)])

@@ -8,7 +8,7 @@ import numpy as np
 
 from lexiscope.crossval.design import Design
 from lexiscope.crossval.design.folds import Fold
-from lexiscope.engine.arrays import divide
+from lexiscope.engine.arrays import divide, like, namespace
 from lexiscope.engine.confounds import Removal, without
 from lexiscope.engine.training import Sample, Training
 
@@ -36,7 +36,7 @@ class HeldOut:
     @property
     def restored(self) -> np.ndarray:
         """The predictions in the units of ``y``."""
-        return self.mean + divide(self.predicted, np.asarray(self.gain))
+        return self.mean + divide(self.predicted, like(self.gain, self.predicted))
 
 
 Fit = Callable[[np.ndarray], HeldOut]
@@ -75,8 +75,9 @@ class FoldFrame:
         trainings = (Training(sample, self.fold.train, self.once) for sample in samples)
         if self.removal is None:
             return trainings, tests
-        trained = np.concatenate([sample.raw[:, self.fold.train] for sample in samples])
+        xp = namespace(tests)
+        trained = xp.concat([sample.raw[:, self.fold.train] for sample in samples])
         trained, tests = self.cleared(trained, tests)
-        training = Training(Sample(trained)).with_gain(np.concatenate([t.gain for t in trainings]))
+        training = Training(Sample(trained)).with_gain(xp.concat([t.gain for t in trainings]))
         training.removed = self.removal.basis
         return [training], tests

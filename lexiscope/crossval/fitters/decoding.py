@@ -10,12 +10,12 @@ from lexiscope.crossval.design.folds import Fold
 from lexiscope.crossval.driver import Task
 from lexiscope.crossval.fitters.base import Fit, FoldFrame, HeldOut
 from lexiscope.crossval.problem import Problem
-from lexiscope.engine.arrays import batches, divide, like
+from lexiscope.engine.arrays import batches, divide, like, namespace, packed
 from lexiscope.engine.class_metrics import membership, winners
 from lexiscope.engine.covariance import whitener
 from lexiscope.engine.scaling import inverse_scale, moments
 from lexiscope.engine.training import Sample, Training
-from lexiscope.models.base import Predictor
+from lexiscope.models.base import LinearModel, Predictor
 from lexiscope.models.predictors import predictor
 
 STACKED = 2**21
@@ -30,9 +30,16 @@ class DecodingFitter:
     ) -> None:
         self.problem, self.design, self.settings = problem, problem.design, problem.settings
         self.task, self.test = task, samples[1]
-        self.x = x = problem.cells.stack(samples[0], task.regions, task.windows)
-        self.samples = [Sample(x[part]) for part in batches(len(x), STACKED / x[0].size)]
-        self.y = self.design.y.astype(x.dtype, copy=False)
+        x = problem.cells.stack(samples[0], task.regions, task.windows)
+        prepared = self.settings.whiten or self.settings.pseudo_trials > 1
+        in_engine = isinstance(self.settings.model, LinearModel) and not prepared
+        self.put = self.settings.compute.put if in_engine else np.asarray
+        parts, self.y = (
+            batches(len(x), STACKED / x[0].size),
+            self.put(self.design.y.astype(x.dtype, copy=False)),
+        )
+        self.x = self.put(x)
+        self.samples = [Sample(self.x[part]) for part in parts]
         ranked = self.design.metric in ("auc", "rank")
         self.predictor = partial(predictor, self.settings.model, ranked=ranked)
 
@@ -49,7 +56,7 @@ class DecodingFitter:
             return partial(
                 self._prepared, frame, *frame.cleared(self.x[:, fold.train], self.tests(fold))
             )
-        return self.bind_inputs(frame, *frame.inputs(self.samples, self.tests(fold)))
+        return self.bind_inputs(frame, *frame.inputs(self.samples, self.put(self.tests(fold))))
 
     def bind_inputs(
         self, frame: FoldFrame, trainings: Iterable[Training], tests: np.ndarray
@@ -64,14 +71,16 @@ class DecodingFitter:
             return HeldOut(predict(y), held)
         if frame.removal is not None:
             cleared, held = frame.cleared(y.swapaxes(0, 1), held[:, None])
-            y, held = np.ascontiguousarray(cleared.swapaxes(0, 1)), held[:, 0]
+            y, held = packed(cleared.swapaxes(0, 1)), held[:, 0]
         mean, gain = moments(y, axis=0)
         if frame.once or self.design.vectors is None:
-            gain = np.ones_like(gain)
+            gain = namespace(gain).ones_like(gain)
         y -= mean
         y *= gain
         mean, gain = mean.swapaxes(0, 1), gain.swapaxes(0, 1)
-        rivals = None if self.design.rivals is None else (self.design.rivals - mean) * gain
+        rivals = (
+            None if self.design.rivals is None else (self.put(self.design.rivals) - mean) * gain
+        )
         together = HeldOut(predict(y), held, mean, gain, rivals=rivals)
 
         def by_feature() -> HeldOut:

@@ -28,6 +28,7 @@ class EncodingPairScorer:
         self.problem, self.design, self.cells = problem, problem.design, problem.cells
         self.settings, self.values_per_cell = problem.settings, problem.values_per_cell
         assert self.design.pairs is not None
+        self.scale = problem.budget.scale
         self.pairs, self.words, self.free = self.design.pairs, len(self.design.y), self.design.free
         self.images, features, model = problem.samples()[0], self.design.y, self.settings.model
         if isinstance(model, Ridge):
@@ -74,7 +75,9 @@ class EncodingPairScorer:
     def _with_one_gram(self, task: Task, gram: np.ndarray, totals: Totals) -> None:
         """Reordering the images the other way is the same as reordering the features."""
         distinct = self.design.distinct(np.arange(self.words)[None], self.pairs)
-        for part, dtype in in_batches(task, TUNED / self.words**2, self.ridge.well_conditioned):
+        for part, dtype in in_batches(
+            task, TUNED * self.scale / self.words**2, self.ridge.well_conditioned
+        ):
             grams = permuted_grams(gram.astype(dtype), np.argsort(task.orders[part]), self.free)
             choice = self.ridge.choose(grams)
             tally = own_cell(self.ridge, grams, choice, lambda p, _: self._tally(p, distinct))
@@ -88,7 +91,7 @@ class EncodingPairScorer:
         stable, columns = min(self.settings.stable, y.shape[1]), y.shape[1]
         if stable:
             chosen = stable_for_pairs(presentations(self.problem, task)[0], self.pairs, stable)
-        for part in batches(self.pairs.shape[1], OWN_GRAMS / self.words**2):
+        for part in batches(self.pairs.shape[1], OWN_GRAMS * self.scale / self.words**2):
             pairs = self.pairs[:, part]
             plain = matched = own_grams.selected_grams(y, chosen[part]) if stable else y @ y.T
             if self.settings.whiten:

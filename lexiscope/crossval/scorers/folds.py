@@ -13,7 +13,7 @@ from lexiscope.crossval.fitters.encoding import per_channel
 from lexiscope.crossval.problem import Problem
 from lexiscope.crossval.scorers.totals import Totals
 from lexiscope.engine import class_metrics, metrics
-from lexiscope.engine.arrays import batches
+from lexiscope.engine.arrays import batches, namespace, on_host
 from lexiscope.engine.metrics import PAIR_RULES, Tally, centre_within
 
 HELD = 2**22
@@ -35,7 +35,7 @@ class FoldScorer:
         self.settings, self.values_per_cell = problem.settings, problem.values_per_cell
         self.encoding = problem.analysis == "encode"
         self.samples = problem.samples(0 if self.encoding else self.design.fold_count)
-        self.fitter = fitter
+        self.fitter, self.room = fitter, int(HELD * problem.budget.scale)
         self.held = max((len(fold.test) for fold in self.design.folds), default=2)
 
     def _per_order(self, region: int) -> int:
@@ -55,7 +55,7 @@ class FoldScorer:
         )
         rows = len(self.design.train.rows) + bool(own) * self.problem.tests * self.held
         return max(
-            2 * HELD // max(rows * self.cells.columns(region), 2 * self._per_order(region)), 1
+            2 * self.room // max(rows * self.cells.columns(region), 2 * self._per_order(region)), 1
         )
 
     def __call__(self, task: Task) -> Scores:
@@ -80,7 +80,7 @@ class FoldScorer:
     def _score_fold(self, task: Task, fitter: Fitter, number: int) -> tuple[Tallies, Scores]:
         fold, tallies, kept = self.design.fold(number), [], {}
         fit = fitter.bind(fold)
-        size = HELD / 2 / (task.cells * self._per_order(task.regions[0]))
+        size = self.room / 2 / (task.cells * self._per_order(task.regions[0]))
         if self.design.classes is not None and (
             self.settings.whiten or self.settings.pseudo_trials > 1
         ):
@@ -113,11 +113,14 @@ class FoldScorer:
             error, spread = self._errors(held, fold)
             return error.sum(axis=-1), spread.sum(axis=-1)
         pairs = design.pairs_in(fold)
+        distinct = design.distinct(orders, fold.test[pairs])
         centred_once = design.pairs is not None and design.train.confounds is None
         products = metrics.fold_products(
             held.predicted, held.truth, pairs, centred_once / len(design.y)
         )
-        return metrics.tally_pairs(metric, products, design.distinct(orders, fold.test[pairs]))
+        return metrics.tally_pairs(
+            metric, products, namespace(held.y).asarray(distinct, device=held.y.device)
+        )
 
     def _detail(self, held: HeldOut, fold: Fold) -> Tally:
         """Each feature's error and spread, or each channel's correlation."""
@@ -143,7 +146,9 @@ class FoldScorer:
         """What was asked for of the true order, beyond its score."""
         kept = {}
         if self.settings.predictions:
-            kept["prediction"] = self.design.in_units(held.restored[:, :, 0])
+            kept["prediction"] = self.design.in_units(on_host(held.restored[:, :, 0]))
         if self.settings.confusion:
-            kept["confusion"] = class_metrics.confusion(held.predicted[:, :, 0], held.truth[0])
+            kept["confusion"] = on_host(
+                class_metrics.confusion(held.predicted[:, :, 0], held.truth[0])
+            )
         return kept

@@ -7,7 +7,7 @@ import numpy as np
 from lexiscope.crossval.driver import Scores, Task
 from lexiscope.crossval.problem import Problem
 from lexiscope.crossval.scorers.totals import Totals
-from lexiscope.engine.arrays import batches, lazy
+from lexiscope.engine.arrays import batches, lazy, like, namespace, on_host, packed
 from lexiscope.engine.confounds import without
 from lexiscope.engine.linear import project
 from lexiscope.engine.metrics import Products, Tally, tally_pairs
@@ -49,10 +49,10 @@ def own_cell(
 ) -> Tally:
     """Tally the products of a few orders at a time."""
     tallies = [
-        tally(ridge.products(*(np.ascontiguousarray(a[..., part]) for a in (grams, choice))), part)
+        tally(ridge.products(*(packed(a[..., part]) for a in (grams, choice))), part)
         for part in batches(choice.shape[1], SCORED / ridge.words**2)
     ]
-    top, bottom = (np.concatenate(each) for each in zip(*tallies, strict=True))
+    top, bottom = (namespace(grams).concat(each) for each in zip(*tallies, strict=True))
     return top, bottom
 
 
@@ -70,7 +70,11 @@ class PairScorer:
         self.tested, self.free = self.design.pairs, self.design.free
         self.pairs = self.design.test.units[self.tested]
         self.words = len(y := self.design.y)
-        self.gram = y @ y.T
+        self.gram, self.scale, self.put = (
+            y @ y.T,
+            problem.budget.scale,
+            problem.settings.compute.put,
+        )
 
     @lazy
     def reduced(self) -> np.ndarray:
@@ -80,7 +84,7 @@ class PairScorer:
 
     def cells_per_task(self, region: int) -> int:
         per_cell = max(self.cells.columns(region), self.words * max(self.problem.tests, 64))
-        return max(2**22 // (self.words * per_cell), 1)
+        return max(int(2**22 * self.scale) // (self.words * per_cell), 1)
 
     def __call__(self, task: Task) -> Scores:
         totals, models = Totals(self.problem, task), self._models(task)
@@ -90,13 +94,13 @@ class PairScorer:
             by_feature = name == "feature_score"
             score: Callable[..., Tally] = self._features if by_feature else self._score
             width = self.design.y.shape[1] if by_feature else 1
-            for part, dtype in in_batches(task, TUNED / self.words**2 / width, single):
+            for part, dtype in in_batches(task, TUNED * self.scale / self.words**2 / width, single):
                 orders = task.orders[part]
                 if by_feature:
                     y = self.design.y.astype(dtype)[orders.T].reshape(self.words, -1)
-                    targets = self._cleared(y)
+                    targets = self.put(self._cleared(y))
                 else:
-                    targets = permuted_grams(self.gram.astype(dtype), orders, self.free)
+                    targets = self.put(permuted_grams(self.gram.astype(dtype), orders, self.free))
                 for cell, (ridge, tests) in enumerate(models):
                     tally = score(ridge, tests, targets, orders)
                     totals.add(name, part, slice(cell, cell + 1), tally)
@@ -107,10 +111,11 @@ class PairScorer:
         return y if self.free is None else without(y, self.free)
 
     def _models(self, task: Task) -> list[tuple[PairRidge, PairTests | None]]:
-        x = self.cells.stack(self.train, task.regions, task.windows)
+        x = self.put(self.cells.stack(self.train, task.regions, task.windows))
         mean, gain = moments(x)
         z = (x - mean) * gain
-        ridges = [PairRidge(kernel, self.penalties, self.pairs, self.free) for kernel in z @ z.mT]
+        given = [self.put(each) for each in (self.penalties, self.pairs, self.free)]
+        ridges = [PairRidge(kernel, *given) for kernel in z @ z.mT]
         if self.problem.test_cells is not None:
             tests = self.problem.test_cells.stack(self.test, task.regions)[None]
         elif self.test is not self.train:
@@ -118,37 +123,42 @@ class PairScorer:
         else:
             return [(ridge, None) for ridge in ridges]
         weights = (z * gain).mT
-        kernels = project(tests, weights).mT - (mean @ weights)[:, None]
-        return [(r, PairTests(r, k, self.tested)) for r, k in zip(ridges, kernels, strict=True)]
+        kernels = project(self.put(tests), weights).mT - (mean @ weights)[:, None]
+        return [
+            (r, PairTests(r, k, self.put(self.tested)))
+            for r, k in zip(ridges, kernels, strict=True)
+        ]
 
     def _score(
         self, ridge: PairRidge, tests: PairTests | None, grams: np.ndarray, orders: np.ndarray
     ) -> Tally:
         """The design's metric, as (test, order)."""
         metric, relative = self.design.metric, self.design.blocked
-        choice, distinct = ridge.choose(grams), self.design.distinct(orders, self.tested)
+        choice, distinct = ridge.choose(grams), self.put(self.design.distinct(orders, self.tested))
         if tests is None:
             return own_cell(
                 ridge, grams, choice, lambda p, k: tally_pairs(metric, p, distinct[:, k], relative)
             )
         total = np.zeros((2, self.problem.tests, len(orders)))
         for part in batches(len(orders), SCORED / self.words**2):
-            chosen, valid = np.ascontiguousarray(choice[:, part]), distinct[:, part]
+            chosen, valid = packed(choice[:, part]), distinct[:, part]
             if metric == "2v2":
-                residuals = tests.residuals(np.ascontiguousarray(grams[..., part].T))
+                residuals = tests.residuals(
+                    packed(namespace(grams).permute_dims(grams[..., part], (2, 1, 0)))
+                )
                 for folds in self._folds(chosen.shape[1]):
                     right, count = tests.squared_match(
                         residuals, chosen[folds], folds, valid[folds]
                     )
-                    total[0, :, part] += right
-                    total[1, :, part] += count
+                    total[0, :, part] += on_host(right)
+                    total[1, :, part] += on_host(count)
             else:
-                y = self._cleared(self.reduced.astype(grams.dtype)[orders[part]])
+                y = self._cleared(like(self.reduced[orders[part]], grams))
                 total[..., part] = self._elsewhere(metric, tests, y, chosen, valid)
         return total[0], total[1]
 
     def _folds(self, outputs: int) -> list[slice]:
-        size = PREDICTED / (outputs * max(self.problem.tests, self.words))
+        size = PREDICTED * self.scale / (outputs * max(self.problem.tests, self.words))
         return batches(self.pairs.shape[1], min(size, 2**14))
 
     def _elsewhere(
@@ -159,23 +169,25 @@ class PairScorer:
         for folds in self._folds(2 * y.shape[0] * y.shape[2]):
             products = tests.products(y, residuals, choice[folds], folds)
             top, bottom = tally_pairs(metric, products, valid[folds], self.design.blocked)
-            total[0] += top
-            total[1] += bottom
+            total[0] += on_host(top)
+            total[1] += on_host(bottom)
         return total
 
     def _features(
         self, ridge: PairRidge, tests: PairTests | None, columns: np.ndarray, orders: np.ndarray
     ) -> Tally:
         """Each feature's error and spread, as (test, order, feature)."""
-        choice = ridge.choose(columns)
+        xp, choice = ridge.xp, ridge.choose(columns)
         total = np.zeros((2, self.problem.tests, columns.shape[1]))
         for part in batches(columns.shape[1], SCORED / self.words**2):
-            y, chosen = columns[:, part], np.ascontiguousarray(choice[:, part])
+            y, chosen = columns[:, part], packed(choice[:, part])
             if tests is None:
-                truths = y[self.pairs] if ridge.lean else ridge.from_training_mean(y[self.pairs])
+                truths = y[ridge.pairs] if ridge.lean else ridge.from_training_mean(y[ridge.pairs])
                 for side, held in enumerate((ridge.errors(y, chosen), truths)):
                     held = held[:1] - held[1:] if self.design.blocked else held
-                    total[side, 0, part] = (held * held).sum(axis=(0, 1), dtype=float)
+                    total[side, 0, part] = on_host(
+                        xp.sum(held * held, axis=(0, 1), dtype=xp.float64)
+                    )
             else:
                 total[..., part] = self._elsewhere("r2", tests, y.T[..., None], chosen, chosen >= 0)
         top, bottom = total.reshape(2, self.problem.tests, len(orders), -1)

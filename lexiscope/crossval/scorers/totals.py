@@ -4,6 +4,7 @@ import numpy as np
 
 from lexiscope.crossval.driver import Scores, Task
 from lexiscope.crossval.problem import Problem
+from lexiscope.engine.arrays import on_host
 from lexiscope.engine.metrics import Tally
 
 
@@ -23,7 +24,7 @@ class Totals:
 
     def add(self, name: str, orders: slice, cells: slice, tally: Tally) -> None:
         """Add a tally whose parts broadcast to (cell, test, order[, feature or own channel])."""
-        for total, part in zip(self.sums[name], tally, strict=True):
+        for total, part in zip(self.sums[name], map(on_host, tally), strict=True):
             view = np.moveaxis(total[orders, cells], 0, 2)
             if name != "channel_score":
                 view += part

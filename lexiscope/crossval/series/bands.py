@@ -1,9 +1,11 @@
 """Groups of features, and the weights among which banded ridge chooses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from lexiscope.engine.arrays import like, namespace
 from lexiscope.engine.blocks import principal_axes
 from lexiscope.engine.training import Sample, Training
 
@@ -19,7 +21,11 @@ class Bands:
     """``groups`` are (row, delay, feature). ``components`` reduces each one, inside every fit."""
 
     def __init__(
-        self, groups: Mapping[str, np.ndarray], components: int | None, dtype: type
+        self,
+        groups: Mapping[str, np.ndarray],
+        components: int | None,
+        dtype: type,
+        put: Callable[[Any], Any],
     ) -> None:
         self.names, self.columns, sizes = list(groups), [], []
         for name, values in groups.items():
@@ -30,7 +36,8 @@ class Bands:
             values /= np.abs(values).max(axis=(0, 1)).clip(1e-300)
             self.columns.append(values.reshape(rows, -1).astype(dtype, copy=False))
             sizes.append(self.delays * min(features, components or features))
-        self.sizes = np.array(sizes)
+        self.sizes, self.on_device = np.array(sizes), list(map(put, self.columns))
+        self.xp = namespace(self.on_device[0])
         self.reduces = sum(sizes) < sum(own.shape[1] for own in self.columns)
         self._samples: dict[tuple[int, ...], Sample] = {}
 
@@ -38,21 +45,25 @@ class Bands:
         """The columns of the groups that have weight, and their training rows."""
         used = tuple(np.flatnonzero(weights).tolist())
         if (sample := self._samples.get(used)) is None:
-            sample = Sample(np.hstack([self._reduced(group, train) for group in used])[None])
+            sample = Sample(
+                self.xp.concat([self._reduced(group, train) for group in used], axis=1)[None]
+            )
             self._samples = {} if self.reduces else {used: sample}
         training = Training(sample, train)
         gains = np.repeat(np.sqrt(weights), self.sizes * (np.array(weights) > 0))
-        return sample.raw[0], training.with_gain(training.gain * gains.astype(sample.x.dtype))
+        return sample.raw[0], training.with_gain(training.gain * like(gains, sample.x))
 
     def _reduced(self, group: int, train: np.ndarray) -> np.ndarray:
         """Components are found at the first delay, and taken at all."""
-        columns, count = self.columns[group], self.sizes[group] // self.delays
+        columns, count = self.on_device[group], self.sizes[group] // self.delays
         if self.sizes[group] == columns.shape[1]:
             return columns
-        delayed = np.split(columns, self.delays, axis=1)
-        axes = principal_axes(Training(Sample(delayed[0][None, train])), count)
-        axes = np.pad(axes, [(0, 0), (0, count - axes.shape[1])])
-        return np.hstack([own @ axes for own in delayed])
+        delayed = columns.reshape(len(columns), self.delays, -1)
+        axes = principal_axes(Training(Sample(delayed[train, 0][None])), count)
+        axes = self.xp.concat(
+            [axes, like(np.zeros((len(axes), count - axes.shape[1])), axes)], axis=1
+        )
+        return (delayed.reshape(-1, len(axes)) @ axes).reshape(len(columns), -1)
 
     def candidates(self, names: Sequence[str], banded: bool) -> list[Weights]:
         """The weights to try for a model of these groups."""

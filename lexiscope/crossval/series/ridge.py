@@ -9,7 +9,7 @@ import numpy as np
 from lexiscope.crossval.compute import Compute
 from lexiscope.crossval.series.bands import Bands, Weights
 from lexiscope.crossval.series.folds import Split
-from lexiscope.engine.arrays import batches, divide
+from lexiscope.engine.arrays import batches, divide, namespace, on_host
 from lexiscope.engine.blocks import BlockRidge
 
 CHUNK = 1024
@@ -47,7 +47,10 @@ class SeriesRidge:
 
     def _fit(self, weights: Weights, split: Split) -> BlockRidge:
         return BlockRidge(
-            *self.bands.training(weights, split.train), split.train, split.tests, self.penalties
+            *self.bands.training(weights, split.train),
+            split.train,
+            split.tests,
+            self.compute.put(self.penalties),
         )
 
     def __call__(
@@ -55,11 +58,12 @@ class SeriesRidge:
     ) -> dict[str, Tested]:
         """Score centred targets (row, target). The first model fills ``predicted``."""
         candidates = list(dict.fromkeys(each for own in self.models.values() for each in own))
+        host, y = y, self.compute.put(y)
         cross, shape = self._cross(y), (len(candidates), len(self.outer), y.shape[1])
         losses, choices, r = (
-            np.zeros(shape, y.dtype),
+            np.zeros(shape, host.dtype),
             np.zeros(shape, np.int16),
-            np.zeros(shape, y.dtype),
+            np.zeros(shape, host.dtype),
         )
         step = 1 / (len(candidates) * (2 * len(self.inner) + len(self.outer)))
         for number, weights in enumerate(candidates if self.inner else ()):
@@ -79,13 +83,15 @@ class SeriesRidge:
                 columns = part if len(wanted) == y.shape[1] else wanted[part]
                 some, crossed = y[:, columns], self._part(cross, candidates[number], columns)
                 if not self.inner:
-                    every = ridge.generalized_losses(some, crossed) / split.train.sum()
+                    every = on_host(ridge.generalized_losses(some, crossed)) / split.train.sum()
                     losses[number, fold, columns], choices[number, fold, columns] = (
                         every.min(axis=0),
                         every.argmin(axis=0),
                     )
-                values = ridge.predict(some, crossed, choices[number, fold, columns])
-                r[number, fold, columns] = correlations(values, some[split.tests[0]])
+                values = on_host(
+                    ridge.predict(some, crossed, choices[number, fold, columns].astype(int))
+                )
+                r[number, fold, columns] = correlations(values, on_host(some[split.tests[0]]))
                 if predicted is not None:
                     own = chosen[0][fold, columns] == number
                     predicted[np.ix_(split.tests[0], wanted[part][own])] = values[:, own]
@@ -106,7 +112,7 @@ class SeriesRidge:
         """Each group's Xᵀ Y over all rows, where the primal form can use it."""
         if self.bands.reduces or 2 * self.bands.sizes.sum() > self.outer[0].train.sum():
             return None
-        return [own.T @ y for own in self.bands.columns]
+        return [own.T @ y for own in self.bands.on_device]
 
     @staticmethod
     def _part(
@@ -114,7 +120,9 @@ class SeriesRidge:
     ) -> np.ndarray | None:
         if cross is None:
             return None
-        return np.vstack([own[:, columns] for own, w in zip(cross, weights, strict=True) if w])
+        return namespace(cross[0]).concat(
+            [own[:, columns] for own, w in zip(cross, weights, strict=True) if w]
+        )
 
     def _inner_losses(
         self,
@@ -128,7 +136,7 @@ class SeriesRidge:
         def validate(split: Split) -> np.ndarray:
             ridge = self._fit(weights, split)
             parts = [
-                ridge.losses(y[:, part], self._part(cross, weights, part))
+                list(map(on_host, ridge.losses(y[:, part], self._part(cross, weights, part))))
                 for part in batches(y.shape[1], CHUNK)
             ]
             advance()

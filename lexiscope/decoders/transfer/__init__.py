@@ -9,13 +9,14 @@ import xarray as xr
 from tqdm.auto import tqdm
 
 from lexiscope.crossval.analysis import pose
+from lexiscope.crossval.dispatch import dispatched
 from lexiscope.crossval.driver import PATIENCE
 from lexiscope.crossval.settings import Settings, takes_settings
 from lexiscope.data.channels import find_channels
 from lexiscope.data.messages import check_option
 from lexiscope.data.readers import as_trials
 from lexiscope.decoders.transfer.adapted import Adapted
-from lexiscope.decoders.transfer.aligned import Aligned
+from lexiscope.decoders.transfer.aligned import REMEMBERED, Aligned
 from lexiscope.decoders.transfer.people import naming, same_regions
 from lexiscope.decoders.transfer.shared import Shared
 from lexiscope.engine.alignment import ALIGNMENTS
@@ -25,9 +26,12 @@ from lexiscope.stats.stacking import stack
 
 ALIKE = 0.75
 """By default, people share a space if this share of their channels match."""
+COPIES = 3
+"""Of each recording, at most: moved, scaled and pooled."""
 
 
 @takes_settings
+@dispatched
 def transfer(
     people: Mapping[str, Any],
     target: Any,
@@ -85,7 +89,8 @@ def transfer(
         check_option("A person", name, recordings)
     if len(set(owner.values())) < 2:
         raise ValueError("All the recordings belong to one person, so none is left to train on.")
-    quiet = replace(chosen, compute=replace(chosen.compute, progress=False))
+    copies = sum(COPIES * 8 * data.size + 8 * REMEMBERED for data in recordings.values())
+    quiet = replace(chosen, compute=replace(chosen.compute.reserving(copies), progress=False))
     space, group = _space(recordings, target, quiet, space, calibration, head_position)
     results = {}
     for name in tqdm(names, "people", delay=PATIENCE, disable=not chosen.compute.progress):

@@ -98,9 +98,11 @@ class _AlignedFitter(DecodingFitter):
         trained, tests = frame.cleared(trained, tests[:, None])
         # One gain for all dimensions keeps the weak ones weak.
         level = np.sqrt(trained.var(axis=1, keepdims=True).mean(axis=2, keepdims=True))
-        training = Training(Sample(trained)).with_gain(divide(np.ones_like(trained[:, :1]), level))
+        training = Training(Sample(self.put(trained))).with_gain(
+            self.put(divide(np.ones_like(trained[:, :1]), level))
+        )
         training.removed = None if frame.removal is None else frame.removal.basis
-        return [training], tests
+        return [training], self.put(tests)
 
 
 class Aligned:

@@ -97,7 +97,7 @@ def cached(
     with suppress(FileNotFoundError, ValueError):  # a damaged entry is made again
         return store.load(path)["activations"]
     made = make().rename("activations")
-    with suppress(OSError, ValueError):  # a full disk must not cost the result
+    with suppress(OSError, ValueError, MemoryError):  # a full disk must not cost the result
         folder.mkdir(parents=True, exist_ok=True)
         store.save(made.to_dataset(), path)
     return made

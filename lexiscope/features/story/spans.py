@@ -1,6 +1,8 @@
 """Features that users bring: vectors by word, and annotations of spans of the story."""
 
 import warnings
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,19 @@ from lexiscope.data.tables import find_column, numbers, read_table, typed
 from lexiscope.data.words import Vocabulary, fold
 from lexiscope.features.story.text import bare, spelled
 from lexiscope.features.table import read
+from lexiscope.features.vectors import load_vectors
+
+TABLES = (".csv", ".tsv", ".xlsx", ".npz")
 
 
 def static_vectors(words: Any, vectors: Any) -> pd.DataFrame:
-    """Each word's row of a feature table. A word that it lacks gets the mean of the others."""
+    """Each word's row of a feature table, or of a file of published vectors.
+
+    A word that is not there gets the mean of the others.
+    """
+    if isinstance(vectors, str | PathLike) and Path(vectors).suffix.lower() not in TABLES:
+        with warnings.catch_warnings(action="ignore"):  # the missing words are named below
+            vectors = load_vectors(vectors, bare(words))
     table, text = read(vectors).dropna(), spelled(words)
     known = Vocabulary(table.index)
     rows = np.array(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from lexiscope.crossval.dispatch import dispatched
 from lexiscope.data.messages import documented_by
 from lexiscope.engine.scaling import zscore
 from lexiscope.generative.story.result import best_places, chosen_on_inner_folds
@@ -27,6 +28,7 @@ FEWEST_PEOPLE, FEWEST_MODELS, FLIPS = 6, 3, 10_000
 
 
 @documented_by(StorySettings)
+@dispatched
 def compare(
     data: Any,
     words: Any,

@@ -4,12 +4,14 @@ from typing import Any
 
 import xarray as xr
 
+from lexiscope.crossval.dispatch import dispatched
 from lexiscope.data.messages import documented_by
 from lexiscope.generative.story.settings import StorySettings
 from lexiscope.generative.story.sweep import Story
 
 
 @documented_by(StorySettings)
+@dispatched
 def encode_story(data: Any, words: Any, groups: Any, **settings: Any) -> xr.Dataset:
     """Predict a continuous recording from the features of its words.
 

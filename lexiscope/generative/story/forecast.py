@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from lexiscope.crossval.dispatch import dispatched
 from lexiscope.data.messages import check_option, documented_by
 from lexiscope.generative.story.inputs import groups_of
 from lexiscope.generative.story.result import best_places, chosen_on_inner_folds
@@ -17,6 +18,7 @@ COMPONENTS = 20
 
 
 @documented_by(StorySettings)
+@dispatched
 def forecast(
     data: Any,
     words: Any,

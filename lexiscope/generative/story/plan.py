@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from lexiscope.crossval.footprint import SCRATCH
 from lexiscope.crossval.series.bands import Bands, Weights
 from lexiscope.crossval.series.folds import Blocks, memory
 from lexiscope.crossval.series.passages import Passages
-from lexiscope.crossval.series.ridge import SeriesRidge
+from lexiscope.crossval.series.ridge import CHUNK, SeriesRidge
 from lexiscope.crossval.series.rows import Clock, Scans, Series, Words
 from lexiscope.data.messages import check_option
 from lexiscope.data.regions import resolve
@@ -24,6 +25,8 @@ LAGS = np.arange(-20, 21) / 20
 SINGLE_FROM = 10**9
 """Rows x features x targets. Larger jobs run in single precision."""
 MOST_INPUTS = 10**9
+HELD = 15 * 10**7
+"""Responses that are held at a time."""
 
 
 class Plan:
@@ -47,7 +50,15 @@ class Plan:
         if settings.regions is not None:
             self.regions = {name: resolve(settings.regions, data) for name, data in people.items()}
         self.dtype = self._precision(groups)
-        bands = Bands(self._delayed(groups), settings.components, self.dtype)
+        held, per_core = self._footprint(groups)
+        self.compute = settings.compute.reserving(held, per_core)
+        responses = len(series.runs) * self.width * sum(d.sizes["channel"] for d in people.values())
+        self.usual_bytes = (
+            held
+            + self.compute.cores * per_core
+            + 4 * min(responses * (1 + settings.permutations), HELD)
+        )
+        bands = Bands(self._delayed(groups), settings.components, self.dtype, self.compute.put)
         if reach is None and settings.gap is None:
             reach = memory(bands.columns, self._some_responses())
         self.reach = reach or 0
@@ -71,6 +82,19 @@ class Plan:
         channels = sum(data.sizes["channel"] for data in self.people.values())
         large = inputs * channels * self.width * (1 + settings.permutations) >= SINGLE_FROM
         return np.float32 if large and settings.penalties[0] >= 0.01 else np.float64
+
+    def _footprint(self, groups: dict[str, Group]) -> tuple[float, float]:
+        """Bytes: the features and the result, and what a core needs for one fit."""
+        rows, size = len(self.series.runs), np.dtype(self.dtype).itemsize
+        delays = 1 if self.settings.delays is None else len(self.settings.delays)
+        columns = delays * sum(each.values.shape[1] for each in groups.values())
+        targets = self.width * sum(data.sizes["channel"] for data in self.people.values())
+        given, rank = sum(each.values.nbytes for each in groups.values()), min(rows, columns)
+        held = given + rows * columns * (16 + 3 * size) + targets * 8 * (70 + 4 * len(groups))
+        chunk = min(CHUNK, targets * (1 + self.settings.permutations))
+        return held + SCRATCH, size * (
+            3.0 * rows * columns + 14 * rank**2 + chunk * (2 * rows + 8 * rank)
+        )
 
     def _delayed(self, groups: dict[str, Group]) -> dict[str, np.ndarray]:
         return {
@@ -98,7 +122,7 @@ class Plan:
     ) -> SeriesRidge:
         settings, (outer, inner) = self.settings, self.blocks.splits(share)
         inner = inner if settings.tuning == "blocks" else []
-        return SeriesRidge(bands, models, outer, inner, settings.penalties, settings.compute)
+        return SeriesRidge(bands, models, outer, inner, settings.penalties, self.compute)
 
     def _models(self, bands: Bands) -> dict[str, list[Weights]]:
         """The model of all groups may choose any weights that a smaller model may."""

@@ -49,14 +49,18 @@ def assemble(scoring: Scoring, batches: Iterator[Scores], as_group: bool) -> xr.
 class _Tested:
     """Variables whose nulls arrive in batches."""
 
-    def __init__(self, result: xr.Dataset, settings: Any) -> None:
+    def __init__(self, result: xr.Dataset, settings: Any, room: float = 0.0) -> None:
+        """The null of ``score`` is kept if it fits in ``room`` bytes."""
         self.result, self.reducers = result, {}
         for name in ("score", "passage_score", "pooled_passage_score"):
             if name in result and settings.permutations:
                 test = Test(settings.correction) if name == "score" else Test(chance=0.5)
                 score = result[name].assign_attrs(result.attrs)
                 self.reducers[name] = NullReducer(
-                    score, test, settings.permutations * (name == "score")
+                    score,
+                    test,
+                    settings.permutations
+                    * (name == "score" and score.nbytes * settings.permutations <= room),
                 )
 
     def finished(self) -> xr.Dataset:
@@ -125,7 +129,7 @@ class _Person(_Tested):
             )
         if "margins" in observed:
             result["passage_score"] = self.passage_scores(observed["margins"][..., self.places])[0]
-        super().__init__(result, self.settings)
+        super().__init__(result, self.settings, plan.compute.cap / 4 / len(plan.people))
 
     def _variable(self, values: np.ndarray, *first: str) -> xr.Variable:
         return xr.Variable((*first, *self.dims), values if "lag" in self.dims else values[..., 0])

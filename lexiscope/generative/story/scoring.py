@@ -10,10 +10,7 @@ from lexiscope.crossval.design.permutations import Shuffles
 from lexiscope.crossval.driver import Progress, Scores
 from lexiscope.crossval.series.ridge import correlations
 from lexiscope.engine.arrays import batches
-from lexiscope.generative.story.plan import Plan
-
-HELD = 15 * 10**7
-"""Responses that are held at a time."""
+from lexiscope.generative.story.plan import HELD, Plan
 
 
 class Scoring:
@@ -22,7 +19,14 @@ class Scoring:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.rows = plan, len(plan.series.runs)
         self.edges = np.cumsum([0, *(data.sizes["channel"] for data in plan.people.values())])
-        self.held = HELD / (1 + (plan.passages is not None)) * 4 / np.dtype(plan.dtype).itemsize
+        # Under a cap, a target's losses in every fold count too, and half is left for the null.
+        tuning = (
+            8
+            * len(plan.ridge.outer)
+            * (len(plan.settings.penalties) + len(plan.ridge.models["all"]))
+        )
+        held = min(HELD, plan.compute.cap / 16 * self.rows / (self.rows + tuning))
+        self.held = held / (1 + (plan.passages is not None)) * 4 / np.dtype(plan.dtype).itemsize
         self.parts = batches(self.edges[-1], self.held / (self.rows * plan.width))
         blocks = []
         for name, data in plan.people.items():
@@ -58,7 +62,7 @@ class Scoring:
             values = plan.series.responses(piece[0], piece[1], plan.dtype)
             y[:, piece[2] * plan.width :][:, : values.shape[1]] = values
 
-        list(plan.settings.compute.map(fill, pieces))
+        list(plan.compute.map(fill, pieces))
         return y
 
     def run(self) -> Iterator[Scores]:
@@ -125,7 +129,8 @@ class Scoring:
         plan, people = self.plan, list(self.plan.people.values())
         found = []
         for part in batches(
-            people[0].sizes["channel"], 2**24 / (self.rows * plan.width * len(people))
+            people[0].sizes["channel"],
+            min(2**24, self.held / 4) / (self.rows * plan.width * len(people)),
         ):
             y = np.array([plan.series.responses(data, part, float) for data in people])
             others = y.sum(axis=0) - y

@@ -14,7 +14,7 @@ from lexiscope.models.tokens.tokenizer import Tokens
 NOISE = 0.75
 """Added to the z-scored values in training. As for ridge, it keeps weights from fitting detail."""
 SMOOTHING = 0.1
-"""Of classes. Without it, gradients shrink to denormal numbers, which are slow."""
+"""Of the classes' targets, so that confidence stays bounded."""
 START = 0.1
 """The spread of the channels' embeddings before pre-training."""
 HELD_BACK, ASKED = 0.3, 96

@@ -1,0 +1,25 @@
+"""The site: the manual, the API reference, and the tutorials, which it runs."""
+
+import lexiscope
+
+project, release = "lexiscope", lexiscope.__version__
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "sphinx_gallery.gen_gallery",
+]
+html_theme = "furo"
+html_show_copyright = False
+myst_heading_anchors = 3
+autodoc_typehints = "none"
+autodoc_default_options = {"members": True, "member-order": "bysource"}
+sphinx_gallery_conf = {
+    "examples_dirs": "../tutorials",
+    "gallery_dirs": "tutorials",
+    "filename_pattern": r"\.py$",
+    "within_subsection_order": "FileNameSortKey",
+    "matplotlib_animations": True,
+    "capture_repr": (),
+    "download_all_examples": False,
+}

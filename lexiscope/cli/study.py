@@ -1,0 +1,54 @@
+"""Commands for whole studies."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+import lexiscope as lx
+from lexiscope.cli.options import FILE, flag
+
+
+@click.command()
+@click.argument("path", default="study.toml")
+def init(path: str) -> None:
+    """Write a commented study file to start from."""
+    lx.init_study(path)
+    click.echo(f"Wrote {path}. Edit it, then run it with --dry-run.")
+
+
+class _Echo(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage().strip(), err=True)
+
+
+def _costs(status: Any) -> str:
+    ready = status[status["status"] == "ready"].groupby("analysis", sort=False)
+    table = ready.agg(
+        people=("person", "size"), minutes=("seconds", "sum"), megabytes=("megabytes", "max")
+    )
+    table = table.assign(minutes=table["minutes"] / 60).round({"minutes": 1, "megabytes": -1})
+    return (
+        f"{table}\nAbout {table['minutes'].sum():.1f} minutes on this machine, if nothing is done "
+        "yet."
+    )
+
+
+@click.command()
+@click.argument("study", type=FILE)
+@flag("--dry-run", "Check every input, and estimate time and memory.")
+def run(study: Path, dry_run: bool) -> None:
+    """Carry out the STUDY file. What is finished is not done again."""
+    log, handler = logging.getLogger("lexiscope.study"), _Echo()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        status = lx.run_study(study, dry_run=dry_run)
+    finally:
+        log.removeHandler(handler)
+    counts = ", ".join(f"{count} {name}" for name, count in status["status"].value_counts().items())
+    click.echo(_costs(status) if dry_run else f"Pieces: {counts}.")
+    if len(failed := status[status["status"] == "failed"]):
+        lines = [f"{row.person} ({row.analysis}): {row.note}" for row in failed.itertuples()]
+        raise click.ClickException("These failed, and are left out:\n  " + "\n  ".join(lines))

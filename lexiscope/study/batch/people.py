@@ -1,0 +1,109 @@
+"""Who is in a study, and how each one's recording is read."""
+
+import glob
+import re
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from lexiscope.data.files import expand, in_order, names_of
+from lexiscope.data.messages import check_option
+from lexiscope.data.readers import read
+from lexiscope.data.readers.request import Request
+
+PERSON = "{person}"
+_PATHS = ("trials", "events", "positions", "inverse", "mesh", "mask", "nuisance")
+
+
+def beside(folder: Path, path: Any) -> Any:
+    """A path or pattern of the study file, or several, from its folder."""
+    if isinstance(path, list):
+        return [beside(folder, each) for each in path]
+    plain = folder / Path(path).expanduser()
+    return str(plain if plain.exists() else glob.escape(str(folder)) / Path(path).expanduser())
+
+
+@dataclass(frozen=True)
+class Person:
+    """The arguments of ``read``."""
+
+    name: str
+    source: Any
+    options: dict[str, Any]
+
+    def read(self) -> xr.DataArray:
+        return read(self.source, **self.options)
+
+
+def find_people(folder: Path, table: dict[str, Any], reading: dict[str, Any]) -> list[Person]:
+    """From the tables [people] and [read]."""
+    for key in table:
+        check_option("A key of [people]", key, ("files", "bids", "exclude"))
+    for key in reading:
+        check_option("A key of [read]", key, [each.name for each in fields(Request)])
+    if ("files" in table) == ("bids" in table):
+        raise ValueError("[people] needs files or bids, but not both.")
+    sources = (
+        _subjects(folder, table["bids"]) if "bids" in table else _files(folder, table["files"])
+    )
+    for name in table.get("exclude", ()):
+        check_option("A person to exclude", name, sources)
+    people = []
+    for name in (name for name in sources if name not in table.get("exclude", ())):
+        own = {key: for_person(value, name) for key, value in reading.items()}
+        own |= {key: beside(folder, own[key]) for key in _PATHS if key in own}
+        people.append(
+            Person(name, sources[name], own | ({"subject": name} if "bids" in table else {}))
+        )
+    if not people:
+        raise ValueError("[people] finds nobody.")
+    return people
+
+
+def for_person(value: Any, name: str) -> Any:
+    """Text, or a list of it, with the name in place of {person}."""
+    if isinstance(value, list):
+        return [for_person(each, name) for each in value]
+    return value.replace(PERSON, name) if isinstance(value, str) else value
+
+
+def _subjects(folder: Path, root: str) -> dict[str, Any]:
+    (found,) = expand(beside(folder, root))
+    return {
+        path.name: found for path in in_order(found.glob("sub-*/")) if path.name != "sub-emptyroom"
+    }
+
+
+def _files(folder: Path, pattern: Any) -> dict[str, Any]:
+    """From a table of name and files; a pattern with {person}; or a file for each person."""
+    if isinstance(pattern, dict):
+        for name in pattern:
+            check_name("A person", name)
+        return {name: beside(folder, files) for name, files in pattern.items()}
+    if PERSON not in pattern:
+        paths = expand(beside(folder, pattern))
+        names = names_of(paths)
+        if any(Path(name).name != name for name in names):
+            raise ValueError(f"Several files have one name. Put {PERSON} where people differ.")
+        return dict(zip(names, paths, strict=True))
+    shape = (
+        re.escape(Path(pattern).expanduser().as_posix())
+        .replace(r"\*", "[^/]*")
+        .replace(r"\?", "[^/]")
+    )
+    shape = shape.replace(re.escape(PERSON), "(?P<name>[^/]+?)", 1).replace(
+        re.escape(PERSON), "(?P=name)"
+    )
+    paths = expand(beside(folder, pattern.replace(PERSON, "*")))
+    matches = (re.search(f"(^|/){shape}$", path.as_posix()) for path in paths)
+    return {
+        each["name"]: beside(folder, for_person(pattern, each["name"])) for each in matches if each
+    }
+
+
+def check_name(what: str, name: str) -> None:
+    """It becomes the name of a file."""
+    if not re.fullmatch(r"\w[\w .+-]*", name):
+        raise ValueError(f"{what} cannot be called {name!r}: use letters, digits and hyphens.")

@@ -1,0 +1,100 @@
+"""The flow of information: which features are readable where, window by window."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import xarray as xr
+from matplotlib.animation import FuncAnimation
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import CenteredNorm
+
+from lexiscope.data.files import PathLike, atomic
+from lexiscope.viz import brain, features, panels, scores
+from lexiscope.viz.canvas import Canvas
+from lexiscope.viz.summary import headline
+
+TIMES = ("time", "train_time", "lag")
+
+
+def time_of(result: xr.Dataset) -> str | None:
+    """The dimension that a movie runs along."""
+    return next((dim for dim in TIMES if result["score"].sizes.get(dim, 0) > 1), None)
+
+
+class Flow:
+    """One figure that can show any window, always on the same scale."""
+
+    def __init__(self, result: xr.Dataset, alpha: float = 0.05) -> None:
+        if (time := time_of(result)) is None:
+            raise ValueError("A movie needs a result with several windows or lags.")
+        canvas = Canvas(None, alpha, {})
+        if "feature_score" in result:
+            both, self.scale = features.best(result, canvas)
+        else:
+            both, self.scale = scores.shown(result, "score", canvas)
+        self.is_map = scores.is_map(both.score.isel({time: 0}).assign_attrs(result.attrs))
+        others = [dim for dim in both.score.dims if dim != time]
+        extra = [dim for dim in others if dim != "channel"] if self.is_map else others[:-2]
+        self.both = both.mean(extra).assign(marked=both.marked.all(extra)) if extra else both
+        self.about, self.times = result.attrs, both[time]
+        self.title = headline(result) + f"; mean over {', '.join(map(str, extra))}" * bool(extra)
+        count = brain.views_of(self._at(0).score) if self.is_map else 1
+        self.axes = canvas.axes(count, (6.5 / count**0.5, 4.5))
+        self.figure = canvas.figure
+        if self.is_map or self._at(0).score.ndim == 2:
+            colours = ScalarMappable(CenteredNorm(self.scale.chance, self.scale.reach), "RdBu_r")
+            panels.colour_bar(self.axes, colours, self.scale)
+
+    def _at(self, frame: int) -> xr.Dataset:
+        part = self.both.isel({self.times.name: frame})
+        return part.assign(score=part.score.assign_attrs(self.about))
+
+    def show(self, frame: int) -> list[Any]:
+        """Draw one window."""
+        part, scale, ax = self._at(frame), self.scale, self.axes[0]
+        limits = scale.chance - 1.1 * scale.reach, scale.chance + 1.1 * scale.reach
+        with plt.rc_context(panels.PLAIN_TEXT):
+            for each in self.axes:
+                each.clear()
+            if self.is_map:
+                brain.draw_map(self.axes, part.score, scale)
+            elif part.score.ndim == 2:
+                panels.heat_map(ax, part.score, part.marked, scale, {})
+            elif part.score.ndim and "units" in part[part.score.dims[0]].attrs:
+                panels.courses(ax, part.score, part.marked, scale, {})
+                ax.set_ylim(limits)
+            else:
+                panels.bars(ax, part.score, part.marked, scale)
+                ax.set_xlim(limits)
+            self.figure.suptitle(f"{self.caption(frame)}\n{self.title}", fontsize="medium")
+            self.figure.draw_without_rendering()
+            self.figure.set_layout_engine("none")  # panels that move would make a movie jump
+        return self.axes
+
+    def caption(self, frame: int) -> str:
+        return f"{panels.axis_label(self.times)}: {float(self.times[frame]):.3g}"
+
+    def picture(self, frame: int) -> np.ndarray:
+        """One window, as pixels."""
+        self.show(frame)
+        self.figure.canvas.draw()
+        return np.array(self.figure.canvas.buffer_rgba())
+
+
+def movie(result: xr.Dataset, *, alpha: float = 0.05, rate: float = 3) -> FuncAnimation:
+    """Each window in turn, ``rate`` a second: regions by features, if the result has both.
+
+    In a notebook, show it with ``HTML(lx.movie(result).to_jshtml())``.
+    """
+    flow = Flow(result, alpha)
+    plt.close(flow.figure)
+    return FuncAnimation(flow.figure, flow.show, flow.times.size, interval=1000 / rate)
+
+
+def save_movie(result: xr.Dataset, path: PathLike, **options: Any) -> None:
+    """Write ``movie`` as a .gif."""
+    with atomic(path) as scratch:
+        if scratch.suffix.lower() != ".gif":
+            raise ValueError(f"A movie is saved as .gif, not as {scratch.name}.")
+        movie(result, **options).save(scratch, writer="pillow", dpi=100)

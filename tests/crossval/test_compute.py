@@ -1,0 +1,136 @@
+"""Where work runs changes no result: devices, memory caps, threads and the cache."""
+
+import tracemalloc
+from functools import partial
+
+import numpy as np
+import pytest
+import threadpoolctl
+import torch
+import xarray as xr
+
+import lexiscope as lx
+from tests.simulated import labelled, study, table
+
+DATA, TABLE = study(16, 9, 3, signal=0.5, times=4, repeats=2)
+WORDS = lx.simulate.story_words(600)
+GROUPS = {
+    "a": np.random.default_rng(0).normal(size=(600, 4)),
+    "b": np.random.default_rng(1).normal(size=(600, 60)),
+}
+SCANS = lx.simulate.story_fmri(WORDS, GROUPS, voxels=6)
+decode, generalize = (partial(each, DATA, TABLE) for each in (lx.decode, lx.generalize))
+classify = partial(lx.generalize, labelled(classes=3, signal=0.5), "label")
+story = partial(lx.encode_story, SCANS, WORDS, GROUPS)
+ANALYSES = {
+    "pairs": partial(decode, by_feature=True, windows=lx.Windows(0.02), patterns=True),
+    "pairs, cosine": partial(decode, metric="2v2-cosine", confounds="f0"),
+    "pairs across time": partial(generalize, by_feature=True),
+    "pairs across time, r": partial(generalize, metric="r"),
+    "folds": partial(generalize, folds=4, by_feature=True, predictions=True),
+    "folds, confounds": partial(decode, folds=4, metric="r", confounds="f0", windows=lx.Windows()),
+    "candidates": partial(decode, metric="rank", candidates=table(30, 3)),
+    "weighted": partial(decode, folds=4, model=lx.WeightedRidge(zscore_images=True)),
+    "fixed ridge": partial(classify, model=lx.Ridge(10), metric="auc", confusion=True),
+    "lda": partial(classify, model=lx.LDA(), metric="rank"),
+    "logistic": partial(classify, model=lx.Logistic(), metric="auc"),
+    "transfer": partial(lx.transfer, {"a": DATA, "b": DATA[:, ::-1]}, TABLE, space="ridge"),
+    "banded story": partial(story, passages=5),
+    "story, gcv": partial(story, tuning="gcv", delays=[2, 4], components=3),
+    "story, one group": partial(lx.encode_story, SCANS, WORDS, GROUPS["a"]),
+}
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_torch_gives_the_results_of_numpy(name, device, monkeypatch):
+    plain, placed, tensor = ANALYSES[name](permutations=3), [], torch.tensor
+    monkeypatch.setattr(torch, "tensor", lambda *a, **k: placed.append(1) or tensor(*a, **k))
+    moved = ANALYSES[name](permutations=3, compute=lx.Compute(device=device))
+    assert placed
+    xr.testing.assert_allclose(moved, plain, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options", [{"device": "cuda:99"}, {"device": "gpu"}, {"memory": "4"}, {"memory": -1}]
+)
+def test_a_wrong_place_is_refused(options):
+    with pytest.raises(ValueError, match="GPU|device is|4GB"):
+        lx.Compute(**options)
+
+
+def voxels(count=8000, words=40):
+    data, features = study(words, count, 10, signal=0.1)
+    places = 3.0 * np.array(np.unravel_index(np.arange(count), (count // 400, 20, 20)))
+    return data.assign_coords(
+        {f"ch_{a}": ("channel", p) for a, p in zip("xyz", places, strict=True)}
+    ), features
+
+
+def wide_story():
+    data = lx.continuous(
+        np.random.default_rng(0).normal(size=(len(SCANS), 12_000)), times=SCANS.time
+    )
+    return data, WORDS, GROUPS["a"]
+
+
+LARGE = {
+    "searchlight": (lx.decode, voxels, {"regions": lx.Spheres(5), "folds": 4, "permutations": 5}),
+    "pairs": (lx.decode, partial(study, 60, 30, 20, times=2), {"permutations": 1500}),
+    "by feature": (lx.decode, partial(study, 40, 30, 60), {"permutations": 60, "by_feature": True}),
+    "across time": (lx.generalize, partial(study, 30, 20, 5, times=30), {"permutations": 200}),
+    "trials": (lx.generalize, lambda: (labelled(300, 40, times=60), "label"), {"permutations": 20}),
+    "encode": (lx.encode, partial(study, 50, 2000, 10, repeats=2), {"stable": 100}),
+    "rsa": (lx.rsa, voxels, {"regions": lx.Spheres(5)}),
+    "story": (lx.encode_story, wide_story, {"permutations": 3}),
+}
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_the_memory_cap_holds_and_changes_no_score(name):
+    analysis, make, options = LARGE[name]
+    inputs = make()
+    free = analysis(*inputs, **options, compute=lx.Compute(1))
+    tracemalloc.start()
+    capped = analysis(*inputs, **options, compute=lx.Compute(4, memory="80MB"))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 80e6
+    np.testing.assert_allclose(capped.score, free.score, atol=1e-6)
+    with pytest.raises(ValueError, match="MB more"):
+        analysis(*inputs, **options, compute=lx.Compute(memory="5MB"))
+
+
+def test_threads_share_the_cores_with_blas_and_torch():
+    def threads(_):
+        pools = [each for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"]
+        return {each["num_threads"] for each in pools} | {torch.get_num_threads()}
+
+    before = threads(0)
+    assert list(lx.Compute(2).map(threads, [0, 1])) == [{1}, {1}]
+    assert list(lx.Compute(2).map(threads, [0])) == [{2}] and threads(0) == before
+
+
+def test_the_cache_is_keyed_by_what_decides_the_result(tmp_path):
+    cached = partial(lx.decode, compute=lx.Compute(cache=tmp_path / "cache"))
+    (regions := tmp_path / "regions.csv").write_text("channel,region\n0,a\n1,a\n2,b\n")
+    first = cached(DATA, TABLE, regions=regions)
+    xr.testing.assert_equal(cached(DATA.copy(), target=TABLE.copy(), regions=regions), first)
+    assert len(list((tmp_path / "cache").iterdir())) == 1
+    keys = {first.key, cached(DATA + np.eye(32)[0, :, None, None], TABLE, regions=regions).key}
+    keys |= {
+        cached(DATA, TABLE**2, regions=regions).key,
+        cached(DATA, TABLE, regions=regions, seed=1).key,
+    }
+    keys |= {
+        cached(
+            DATA.assign_coords(word=("trial", DATA.word.values[::-1])), TABLE, regions=regions
+        ).key
+    }
+    keys |= {cached(DATA, TABLE, regions=regions, model=lx.Ridge(5)).key}
+    regions.write_text("channel,region\n0,a\n1,b\n2,b\n")
+    assert len(keys | {cached(DATA, TABLE, regions=regions).key}) == 7
+    for path in (tmp_path / "cache").iterdir():
+        path.write_bytes(b"damaged")
+    assert cached(DATA, TABLE, regions=regions).score.equals(
+        lx.decode(DATA, TABLE, regions=regions).score
+    )
