@@ -70,9 +70,8 @@ def spikes():
         data = lx.recording(arrays["counts"], times=np.arange(40) / 100, side=labels)
         people[path.stem], mice[path.stem] = data[side != 0], arrays["mouse"].item()
     options = {"folds": KFold(5), "compute": QUIET}
-    linear = [
-        lx.decode(np.sqrt(each.astype(float)), "side", **options).score for each in people.values()
-    ]
+    totals = (np.sqrt(each.sum("time")) for each in people.values())
+    linear = [lx.decode(each, "side", model=lx.Logistic(0.01), **options).score for each in totals]
     runs = {
         "One at a time": lambda: [
             lx.decode(each, "side", model=_model(), **options).score for each in people.values()

@@ -36,7 +36,8 @@ print(lx.best_features(result).round(2))
 movie = lx.movie(result)
 
 # %% [markdown]
-# A pattern says how a feature shows at the sensors, which a decoder's weights do not.
+# A pattern says how a feature shows at the sensors, which a decoder's weights do not. Features
+# that go together, such as size and shelter, show in each other's patterns.
 
 # %%
 magnetometers = data.sel(channel=data.ch_type == "mag")

@@ -47,8 +47,9 @@ ax.set(
 )
 
 # %% [markdown]
-# These 1,000 voxels come without positions. With your own images, ``lx.plot_prediction`` draws
-# both on the brain, and ``lx.save_map`` writes a NIfTI file.
+# One word's prediction is faint, and it takes all pairs to see the effect. These 1,000 voxels come
+# without positions. With your own images, ``lx.plot_prediction`` draws both on the brain, and
+# ``lx.save_map`` writes a NIfTI file.
 #
 # **This shows** that word statistics predict part of the response to a new noun.
 #

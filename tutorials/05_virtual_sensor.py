@@ -43,5 +43,5 @@ ax.set(xlabel='evidence for "house"', ylabel="what was shown", title="Blocks of 
 # **This shows** that the patterns last from run to run in this person.
 #
 # **It does not show** that a high reading in another task means "the person thinks of a house".
-# The sensor knows eight classes, and gives every image to one of them. Before you rely on it, test it
-# on some labelled trials of the new task.
+# The sensor knows eight classes, and gives every image to one of them. Before you rely on it,
+# test it on some labelled trials of the new task.

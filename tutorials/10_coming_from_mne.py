@@ -2,8 +2,8 @@
 Coming from MNE
 ===============
 
-The same analysis, side by side: was a word related to the one before it? These are EEG epochs of 200
-Dutch word pairs (van Vliet).
+The same analysis, side by side: was a word related to the one before it? These are EEG epochs of
+200 Dutch word pairs (van Vliet).
 """
 
 # %%
@@ -34,15 +34,13 @@ theirs = cross_val_multiscore(model, epochs.get_data(), epochs.events[:, 2], cv=
 # With lexiscope. The scores come with their times, and a permutation test is one more argument.
 
 # %%
-result = lx.generalize(
-    epochs, "event", model=lx.Ridge(100), folds=folds, permutations=1000, correction="cluster"
-)
+result = lx.generalize(epochs, "event", model=lx.Ridge(100), folds=folds, permutations=1000)
 print(f"Largest difference: {np.abs(result.score - theirs).max():.0e}")
 lx.plot(result)
 
 # %% [markdown]
-# ``SlidingEstimator`` becomes ``lx.decode`` with windows. Leave ``model`` and ``folds`` out, and the
-# penalty is tuned inside folds that suit the design.
+# ``SlidingEstimator`` becomes ``lx.decode`` with windows. Leave ``model`` and ``folds`` out, and
+# the penalty is tuned inside folds that suit the design.
 
 # %%
 lx.plot(lx.decode(epochs, "event", windows=lx.Windows(0.1, step=0.02), permutations=1000))

@@ -1,7 +1,9 @@
 """Feature tables: reading them, and finding a recording's words in them."""
 
+import re
 import warnings
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,7 +27,8 @@ def read(
     ----------
     source
         A text or Excel table, a DataFrame, a model's layer, or an ``.npz`` file with the arrays
-        ``vectors``, ``stimuli`` and ``features``, as the 218 questions were published.
+        ``vectors``, ``stimuli`` and ``features``, as the 218 questions were published. The
+        published verb counts, a block of lines per noun, are read too.
     word
         The column of words. By default the one called "word", else the first that holds text.
     columns
@@ -40,6 +43,8 @@ def read(
     elif indexed := (path := existing(source)).suffix.lower() == ".npz":
         with reading(path, "published questions"), np.load(path) as arrays:
             table = pd.DataFrame(arrays["vectors"], arrays["stimuli"], arrays["features"])
+    elif indexed := (blocks := _blocks(path)) is not None:
+        table = pd.DataFrame.from_dict(blocks, orient="index").fillna("0").sort_index(axis=1)
     else:
         table = read_table(path)
     if not indexed:
@@ -53,6 +58,19 @@ def read(
         raise ValueError(f"The feature table has more than one column {listing(twice)}.")
     table = table.set_axis(pd.Index([tidy(each) for each in table.index], name="word"))
     return numbers(table, "Fix that cell, or choose the features with columns=.")
+
+
+def _blocks(path: Path) -> dict[str, dict[str, str]] | None:
+    """The layout of the published verb counts: a word alone, then a line per verb."""
+    if path.suffix.lower() != ".txt" or path.stat().st_size > 10**7:
+        return None
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    blocks = re.findall(r"^(\w+)\s*\n((?:\w+ [\d.]+\s*)+)$", text, re.MULTILINE)
+    whole = sum(1 + len(lines.split()) for _, lines in blocks) == len(text.split())
+    if len(blocks) < 2 or not whole:
+        return None
+    # Verbs go from the largest count. The published copy repeats one, with 0, for a lost verb.
+    return {word: dict(re.findall(r"(\w+) (\S+)", lines)[::-1]) for word, lines in blocks}
 
 
 def _of_layer(layer: xr.DataArray) -> pd.DataFrame:

@@ -41,6 +41,7 @@ def draw_map(axes: list[Any], values: xr.DataArray, scale: Scale) -> Any:
     for ax, (name, shown) in zip(axes, VIEWS.items(), strict=True):
         ax.set(
             aspect="equal",
+            adjustable="datalim",
             facecolor="0.85",
             xlabel=f"{'xyz'[shown[0]]} (mm), {name}",
             ylabel=f"{'xyz'[shown[1]]} (mm)",

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from lexiscope.models.ridge import PENALTIES
 from lexiscope.viz.scores import label_of
 
 _AIMS = {
@@ -20,6 +21,12 @@ _AIMS = {
     "and lag were chosen on the training data of each fold.",
     "forecast": "We measured how much a window of other words adds to the present word's "
     "activations (layer {present}) in predicting the continuous recording.",
+}
+_MODELS = {
+    "Ridge()": f"ridge regression on z-scored inputs, with {len(PENALTIES)} penalties from "
+    f"{PENALTIES[0]:.0f} to {PENALTIES[-1]:,.0f}",
+    "LDA()": "linear discriminant analysis with Ledoit-Wolf shrinkage",
+    "Logistic()": "logistic regression on z-scored inputs, with C = 1",
 }
 _FACTS = {
     "space": "People met in this space: {}.",
@@ -59,6 +66,9 @@ def _sentences(result: xr.Dataset) -> Iterator[str]:
         yield "The data were simulated."
     if people := about.get("n_people", result.sizes.get("person")):
         yield f"There were {people} people."
+    about["model"] = _MODELS.get(about.get("model", ""), about.get("model"))
+    if about.get("folds") == "pairs":
+        about["folds"] = "every two words were held out in turn"
     target = f"the label {about['target']}" if "target" in about else "the features of the words"
     if about.get("analysis") in _AIMS:
         yield _AIMS[about["analysis"]].format_map(about | {"target": target})

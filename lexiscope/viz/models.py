@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, LogFormatter
 
 from lexiscope.viz.canvas import Canvas, each_level
 from lexiscope.viz.panels import COLOURS
@@ -54,6 +55,7 @@ def by_scale(result: xr.Dataset, canvas: Canvas) -> None:
             place = float(each[name]), float(each)
             ax.annotate(title, place, (0, 5), textcoords="offset points", ha="center")
         ax.set(xscale="log" if len(known) else "linear", xlabel=name, ylabel=SCORE)
+        ax.xaxis.set(major_formatter=EngFormatter(), minor_formatter=LogFormatter())
         ax.margins(0.25)
 
 

@@ -24,6 +24,7 @@ class Scale:
     chance: float
     reach: float
     label: str
+    is_score: bool = True
 
     @classmethod
     def around(cls, chance: float, values: xr.DataArray, label: str) -> Self:
@@ -77,13 +78,20 @@ def bars(ax: Axes, values: xr.DataArray, marked: xr.DataArray, scale: Scale) -> 
     ax.bar_label(drawn, ["*" * int(mark) for mark in np.ravel(marked)], padding=3)
     ax.set_yticks(range(len(names)), [str(name) for name in names])
     ax.axvline(scale.chance, color="0.3", linestyle="--", linewidth=1)
-    ax.set(xlabel=f"{scale.label}; chance is dashed", ylim=(len(names) - 0.4, -0.6))
+    ax.set(
+        xlabel=scale.label + "; chance is dashed" * scale.is_score, ylim=(len(names) - 0.4, -0.6)
+    )
     ax.update_datalim([(scale.chance + 1.08 * scale.reach, 0)])
     ax.autoscale_view(scaley=False)
 
 
 def courses(
-    ax: Axes, values: xr.DataArray, marked: xr.DataArray, scale: Scale, spans: Spans
+    ax: Axes,
+    values: xr.DataArray,
+    marked: xr.DataArray,
+    scale: Scale,
+    spans: Spans,
+    legend: bool = True,
 ) -> None:
     """Values ([line,] time), with a dot on each significant one."""
     time = values[values.dims[-1]]
@@ -94,14 +102,10 @@ def courses(
         handles += ax.plot(time, line, color=colour, marker="_" if time.size == 1 else None)
         ax.plot(time[marks], line[marks], "o", color=colour, markersize=4)
     handles.append(ax.axhline(scale.chance, color="0.3", linestyle="--", linewidth=1))
-    labels = [*map(str, names), "chance"]
-    ax.legend(
-        handles[values.ndim < 2 :],
-        labels[values.ndim < 2 :],
-        frameon=False,
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-    )
+    if legend:
+        labels, first = [*map(str, names), "chance"], int(values.ndim < 2)
+        place: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        ax.legend(handles[first:], labels[first:], frameon=False, **place)
     ax.set(xlabel=axis_label(time), ylabel=scale.label)
     _mark_spans(ax, spans)
 
@@ -138,6 +142,8 @@ def heat_map(
 
 def colour_bar(axes: Sequence[Axes], image: Any, scale: Scale) -> None:
     """One bar for all panels, with chance drawn on it."""
-    label = f"{scale.label}\nblue: below chance ({scale.chance:.3g})"
+    label = scale.label + f"\nblue: below chance ({scale.chance:.3g})" * scale.is_score
     bar = axes[0].figure.colorbar(image, ax=list(axes), label=label)
     bar.ax.axhline(scale.chance, color="black", linewidth=1)
+    if scale.chance > 0:  # an accuracy
+        bar.ax.set_ylim(*np.clip(bar.ax.get_ylim(), 0, 1))

@@ -1,5 +1,6 @@
 """Figures that follow from a variable's dimensions: bars, courses, matrices and maps."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import xarray as xr
 from lexiscope.data.geometry import positions_of
 from lexiscope.viz import brain, panels
 from lexiscope.viz.canvas import Canvas, each_level, unmarked
-from lexiscope.viz.panels import Scale
+from lexiscope.viz.panels import COLOURS, Scale
 
 DRAWN: dict[str, tuple[str, float] | None] = {
     "score": None,
@@ -48,12 +49,16 @@ def shown(result: xr.Dataset, name: str, canvas: Canvas) -> tuple[xr.Dataset, Sc
         sides = {"other people's": both, "own": unmarked(result["own_score"])}
         both = xr.concat(xr.broadcast(*sides.values()), "decoder")
         both = both.assign_coords(decoder=list(sides))
+    if "low" in result and name == ("prevalence" if "prevalence" in result else "score"):
+        both, label = both.assign(result[["low", "high"]]), f"{label}, with its interval"
     crowded = "groups" in result.attrs or ("decoder" in both.dims and both.score.ndim > 2)
     if crowded and "person" in both.dims:
         both, label = both.mean("person").assign(marked=both.marked.all("person")), f"mean {label}"
     if kept := {"curve_score": ["share"], "matrix_score": ["source", "person"]}.get(name):
         both = unmarked(both.score.mean(set(both.dims) - set(kept)).transpose(*kept))
-    return both, Scale.around(chance, both.score, label)
+    return both, replace(
+        Scale.around(chance, both.score, label), is_score="score" in name and metric != "seconds"
+    )
 
 
 def by_dimensions(name: str, result: xr.Dataset, canvas: Canvas) -> None:
@@ -65,7 +70,7 @@ def by_dimensions(name: str, result: xr.Dataset, canvas: Canvas) -> None:
         return
     times = [dim for dim in values.dims if "units" in both[dim].attrs or name == "matrix_score"]
     spans = canvas.spans if all(str(dim).endswith("time") for dim in times) else {}
-    others = [dim for dim in values.dims if dim not in times]
+    others = sorted((dim for dim in values.dims if dim not in times), key="channel".__eq__)
     outer, inner = (others, []) if len(times) > 1 else (others[:-1], others[-1:])
     parts = each_level(both.transpose(*outer, *inner, *times), outer)
     rows = both.sizes[inner[0]] if inner else 1
@@ -74,8 +79,16 @@ def by_dimensions(name: str, result: xr.Dataset, canvas: Canvas) -> None:
     for ax, (title, part) in zip(axes, parts, strict=True):
         if not times:
             panels.bars(ax, part.score, part.marked, scale)
+            if "low" in part:
+                ax.hlines(range(part.score.size), part["low"], part["high"], color="black")
         elif len(times) == 1 and rows <= MOST_LINES:
-            panels.courses(ax, part.score, part.marked, scale, spans)
+            panels.courses(ax, part.score, part.marked, scale, spans, legend=ax is axes[-1])
+            ax.sharey(axes[0])
+            if "low" in part:
+                for low, high, colour in zip(
+                    *np.atleast_2d(part["low"], part["high"]), COLOURS, strict=False
+                ):
+                    ax.fill_between(part[times[0]], low, high, color=colour, alpha=0.2, linewidth=0)
         else:
             image = panels.heat_map(ax, part.score, part.marked, scale, spans)
         ax.set_title(title, pad=16 if spans else None)
@@ -118,7 +131,7 @@ def patterns(result: xr.Dataset, canvas: Canvas) -> None:
     ]
     largest = sum(own * abs(values).where(own).max().fillna(0) for own in masks)
     shares = (values / largest).assign_attrs(result.attrs)
-    _maps(shares, Scale(0.0, 1.0, "pattern, as a share of the largest"), canvas)
+    _maps(shares, Scale(0.0, 1.0, "pattern, as a share of the largest", is_score=False), canvas)
 
 
 def confusion(result: xr.Dataset, canvas: Canvas) -> None:

@@ -36,3 +36,9 @@ def test_weighted_ridge(nine):
     ]
     assert np.mean([each.score for each in results]) >= 0.79
     assert np.mean([each.null for each in results]) == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_published_verb_counts_equal_their_table(real):
+    blocks, table = (lx.features.read(real(f"nouns/verbs25.{end}")) for end in ("txt", "csv"))
+    assert blocks.shape == (60, 25)
+    assert (blocks.loc[table.index, table.columns] == table).all(axis=None)

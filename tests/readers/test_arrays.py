@@ -111,3 +111,8 @@ def test_a_size_past_a_limit_or_the_memory_is_refused_before_it_is_read(
     monkeypatch.setattr("lexiscope.data.limits.COPIES", 10**12)
     with pytest.raises(ValueError, match="needs about 480000.0 GB of memory, and .* is free"):
         lx.read(tmp_path / "a.npy")
+
+
+def test_a_label_that_repeats_belongs_to_the_trials(tmp_path):
+    np.savez(tmp_path / "a.npz", data=np.zeros((4, 3)), label=[0, 1, 0, 1])
+    assert lx.read(tmp_path / "a.npz").label.dims == ("trial",)

@@ -36,7 +36,13 @@ def test_the_page_works_offline_and_keeps_words_as_text(result, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(path.as_uri())
         text = page.inner_text("body")
-        for wanted in (MARKUP, "19 permutations (seed 7)", "pairs", "shuffled words", "numpy"):
+        for wanted in (
+            MARKUP,
+            "19 permutations (seed 7)",
+            "every two words",
+            "shuffled words",
+            "numpy",
+        ):
             assert wanted in text
         assert page.title() == MARKUP and page.evaluate("window.ran") is None
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100)")

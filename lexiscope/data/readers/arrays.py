@@ -51,7 +51,9 @@ def from_variables(variables: Mapping[str, Any], request: Request) -> xr.DataArr
     arrays = {name: array.squeeze() for name, array in arrays.items()}
     lists = {name: array for name, array in arrays.items() if array.ndim == 1}
     words = request.word if request.word in lists else _named(lists, "trial")
-    times, names = (lists.pop(_named(lists, dim), None) for dim in ("time", "channel"))
+    # FieldTrip's "label" names the channels. One whose values repeat is that of the trials.
+    naming = {n: own for n, own in lists.items() if n.lower() != "label" or pd.Index(own).is_unique}
+    times, names = (lists.pop(_named(naming, dim), None) for dim in ("time", "channel"))
     channels: Any = names if request.channels is None else request.channels
     if request.tr is not None or request.events is not None:
         return from_series([values], {"channels": channels}, {}, [request], [None])
