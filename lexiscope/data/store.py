@@ -25,7 +25,10 @@ def save(result: xr.Dataset, path: PathLike) -> None:
             if v.ndim and v.size and v.dtype.kind in "fi"
         }
         # HDF5 crashes the process if a write fails, as on a full disk. So it writes to memory.
-        stamped.to_netcdf(whole := io.BytesIO(), engine="h5netcdf", encoding=checked)
+        # Nothing shares that, and on a Dask worker xarray's own lock would fail.
+        whole = io.BytesIO()
+        with xr.backends.H5NetCDFStore.open(whole, "w", lock=False) as file:
+            stamped.dump_to_store(file, encoding=checked)
         scratch.write_bytes(whole.getbuffer())
 
 

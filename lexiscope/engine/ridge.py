@@ -30,9 +30,10 @@ def kernel_spectrum(kernel: Array, removed: Array = None) -> tuple[Array, Array]
     """
     xp, rows = namespace(kernel), kernel.shape[-1]
     removed = constant_basis(rows, kernel) if removed is None else like(removed, kernel)
-    shift = xp.linalg.trace(kernel)[..., None, None] / rows + 1
-    values, vectors = eigh(kernel - shift * (removed @ removed.mT))
-    return xp.clip(values[..., removed.shape[1] :], min=0.0), vectors[..., removed.shape[1] :]
+    level = xp.linalg.trace(kernel)[..., None] / rows
+    values, vectors = eigh(kernel - (level[..., None] + 1) * (removed @ removed.mT))
+    values = xp.clip(values, min=0.0) * (level > 0)  # a flat cell must tie exactly
+    return values[..., removed.shape[1] :], vectors[..., removed.shape[1] :]
 
 
 def _centred_columns(y: Array) -> tuple[Array, Array]:

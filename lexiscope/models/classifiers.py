@@ -75,6 +75,9 @@ class LDA(LinearClassifier):
         if amount not in _ESTIMATES and not (isinstance(amount, Real) and 0 <= float(amount) <= 1):
             raise ValueError(f'shrinkage must be "auto", "diagonal" or 0 to 1, not {amount!r}.')
 
+    def weakest_penalty(self) -> float:
+        return float(self.shrinkage == "auto")  # Ledoit and Wolf shrink by about 1 / rows, or more
+
     def solver(self, training: Training) -> Solver:
         if isinstance(self.shrinkage, str):
             return Discriminant(training, _ESTIMATES[self.shrinkage])

@@ -153,7 +153,7 @@ def test_cores_and_batches_change_nothing(monkeypatch):
     data, table = study(14, 6, signal=0.3, times=5)
     options = {"windows": lx.Windows(), "permutations": 40, "by_feature": True}
     whole = lx.decode(data, table, compute=lx.Compute(n_jobs=1), **options)
-    monkeypatch.setattr("lexiscope.crossval.driver.BATCH_BYTES", 4000)
+    monkeypatch.setattr("lexiscope.crossval.footprint.NULL_BATCH", 4000)
     monkeypatch.setattr("lexiscope.stats.null.LARGEST_NULL", 0)
     parts = lx.decode(data, table, compute=lx.Compute(n_jobs=7), **options)
     xr.testing.assert_allclose(parts, whole.drop_vars(["null", "feature_null"]), atol=1e-4)

@@ -38,7 +38,7 @@ def test_each_correction_finds_the_planted_times_only(result, correction):
 @pytest.mark.parametrize("correction", CORRECTIONS)
 def test_a_null_that_is_reduced_as_it_is_made_gives_the_same(result, correction, monkeypatch):
     monkeypatch.setattr("lexiscope.stats.null.LARGEST_NULL", 0)
-    monkeypatch.setattr("lexiscope.crossval.driver.BATCH_BYTES", 8 * 16 * 30)
+    monkeypatch.setattr("lexiscope.crossval.footprint.NULL_BATCH", 8 * 16 * 30)
     reduced = lx.decode(*STUDY, **OPTIONS, correction=correction)
     assert "null" not in reduced
     xr.testing.assert_allclose(reduced.p_value, lx.stats.correct(result, correction).p_value)

@@ -10,7 +10,7 @@ from lexiscope.crossval.design.folds import Fold
 from lexiscope.crossval.driver import Task
 from lexiscope.crossval.fitters.base import Fit, FoldFrame, HeldOut
 from lexiscope.crossval.problem import Problem
-from lexiscope.engine.arrays import divide
+from lexiscope.engine.arrays import add_to_diagonal, divide
 from lexiscope.engine.confounds import without
 from lexiscope.engine.covariance import whitening
 from lexiscope.engine.scaling import inverse_scale, moments
@@ -84,20 +84,22 @@ class EncodingFitter:
 
     def bind(self, fold: Fold) -> Fit:
         frame = FoldFrame(self.design, fold)
-        trained = self.images[:, fold.train]
-        mean, gain = self.once or image_scaling(self.problem, self.task, trained)
-        trained, held = frame.cleared(
-            (trained - mean) * gain, ((self.images[:, fold.test] - mean) * gain)[:, None]
-        )
-        every = y = np.concatenate([trained, held[:, 0]], axis=1)
+        count = len(frame.trained)
+        every = y = self.images.take(np.r_[np.flatnonzero(fold.train), fold.test], axis=1)
+        mean, gain = self.once or image_scaling(self.problem, self.task, y[:, :count])
+        y -= mean
+        y *= gain
+        if frame.removal is not None:
+            y[:, :count], y[:, None, count:] = frame.cleared(y[:, :count], y[:, None, count:])
         if self.repeats is not None:
             chosen = best(stability(self.repeats[:, :, fold.train]), self.settings.stable)
             y = np.take_along_axis(y, chosen[:, None], axis=2)
-        columns, count, whiten = y.shape[2], len(frame.trained), None
+        columns, whiten = y.shape[2], None
         if self.ours and columns > y.shape[1]:
             # Our models and all metrics are blind to rotations, and the rows span few dimensions.
-            values, vectors = np.linalg.eigh(y @ y.mT)
-            y = vectors * np.sqrt(values.clip(0))[:, None]
+            gram = y @ y.mT
+            rounding = 1e-14 * np.linalg.trace(gram)[:, None] + 1e-300
+            y = np.linalg.cholesky(add_to_diagonal(gram, rounding))
         if self.settings.whiten:
             whiten = whitening(y[:, :count] - y[:, :count].mean(axis=1, keepdims=True), columns)
 
