@@ -13,7 +13,11 @@ html_theme = "furo"
 html_show_copyright = False
 myst_heading_anchors = 3
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True, "member-order": "bysource"}
+autodoc_default_options = {
+    "members": True,
+    "member-order": "bysource",
+    "exclude-members": "set_score_request",
+}
 sphinx_gallery_conf = {
     "examples_dirs": "../tutorials",
     "gallery_dirs": "tutorials",

@@ -22,8 +22,9 @@ from lexiscope.data.windows import Windows
 from lexiscope.engine.scaling import zscore
 from lexiscope.features.lexical import length_and_frequency
 from lexiscope.stats.tails import corrected_p
+from lexiscope.viz.checks import ALPHA, null_bias
 
-SHUFFLES, RANDOM_TABLES, ALPHA = 200, 20, 0.05
+SHUFFLES, RANDOM_TABLES = 200, 20
 MOST_CELLS = 24
 """Of many regions and windows, this many are enough to show a bias."""
 SAFE_HIGHPASS = 0.1
@@ -83,18 +84,13 @@ def _at_chance(problem: Problem) -> Iterator[Finding]:
     design, chance = problem.design, problem.design.chance
 
     def finding(name: str, scores: np.ndarray) -> Finding:
-        means = np.nanmean(scores.reshape(len(scores), -1), axis=1)
-        bias = means.mean() - chance
-        # Variance explained is below 0 on noise; only more than that is a fault.
-        far = (bias if design.metric == "r2" else abs(bias)) > 0.005 + 4 * means.std() / len(
-            means
-        ) ** 0.5
-        advice = " The folds or the metric are biased: trust only the permutation test." * bool(far)
+        mean, biased = null_bias(scores, design.metric, chance)
+        advice = " The folds or the metric are biased: trust only the permutation test." * biased
         return (
             name,
-            not far,
-            means.mean(),
-            f"The mean of {len(means)} runs; chance is {chance:.3g}.{advice}",
+            not biased,
+            mean,
+            f"The mean of {len(scores)} runs; chance is {chance:.3g}.{advice}",
         )
 
     yield finding("shuffled words", solve(problem)["null"].values)

@@ -29,6 +29,9 @@ def demo(folder: PathLike) -> xr.Dataset:
     save_figure(result, folder / "features.png", "feature_score")
     table = best_features(result).assign(data="simulated").round(3)
     write_table(table.reset_index(), folder / "features.csv")
-    shown = {"Where and when": result, "Design checks": check(data, features, windows=Windows(0.4))}
+    shown = {
+        "Where and when": result,
+        "Checks of the recording": check(data, features, windows=Windows(0.4)),
+    }
     report(shown, folder / "report.html", title="Nouns in simulated MEG")
     return result

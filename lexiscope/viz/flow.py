@@ -72,6 +72,9 @@ class Flow:
             self.figure.set_layout_engine("none")  # panels that move would make a movie jump
         return self.axes
 
+    def animation(self, rate: float) -> FuncAnimation:
+        return FuncAnimation(self.figure, self.show, self.times.size, interval=1000 / rate)
+
     def caption(self, frame: int) -> str:
         return f"{panels.axis_label(self.times)}: {float(self.times[frame]):.3g}"
 
@@ -87,14 +90,14 @@ def movie(result: xr.Dataset, *, alpha: float = 0.05, rate: float = 3) -> FuncAn
 
     In a notebook, show it with ``HTML(lx.movie(result).to_jshtml())``.
     """
-    flow = Flow(result, alpha)
-    plt.close(flow.figure)
-    return FuncAnimation(flow.figure, flow.show, flow.times.size, interval=1000 / rate)
+    return Flow(result, alpha).animation(rate)
 
 
-def save_movie(result: xr.Dataset, path: PathLike, **options: Any) -> None:
+def save_movie(result: xr.Dataset, path: PathLike, *, alpha: float = 0.05, rate: float = 3) -> None:
     """Write ``movie`` as a .gif."""
     with atomic(path) as scratch:
         if scratch.suffix.lower() != ".gif":
             raise ValueError(f"A movie is saved as .gif, not as {scratch.name}.")
-        movie(result, **options).save(scratch, writer="pillow", dpi=100)
+        flow = Flow(result, alpha)
+        flow.animation(rate).save(scratch, writer="pillow", dpi=100)
+    plt.close(flow.figure)

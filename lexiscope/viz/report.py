@@ -17,6 +17,7 @@ from lexiscope.data import store
 from lexiscope.data.files import PathLike, atomic, names_of, writable
 from lexiscope.data.tables import read_table
 from lexiscope.viz.canvas import TooManyPanels
+from lexiscope.viz.checks import checks_of
 from lexiscope.viz.flow import Flow, time_of
 from lexiscope.viz.methods import methods
 from lexiscope.viz.plot import figures, plot
@@ -99,6 +100,7 @@ def _add_result(page: mne.Report, section: str, result: xr.Dataset) -> None:
         )
     for title, table in tables(result, MOST_ROWS).items():
         add(title, _table(table))
+    add("Design checks", _table(checks_of(result)))
     add(
         "Folds, chance and settings",
         _facts({n: v for n, v in result.attrs.items() if n not in _UNLISTED}, "setting"),

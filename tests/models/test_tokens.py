@@ -51,7 +51,7 @@ def test_patches_do_not_depend_on_rate_or_units_and_parcels_are_means():
 def test_shared_attention_equals_that_of_each_trial_alone():
     data = labelled(signal=1, times=20)
     model = lx.TokenDecoder(steps=20).fit(data, data.label.values)
-    alone = np.vstack([model.decision_function(data[k : k + 1]) for k in range(5)])
+    alone = np.concatenate([model.decision_function(data[k : k + 1]) for k in range(5)])
     np.testing.assert_allclose(model.decision_function(data[:5]), alone, atol=1e-4)
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import lexiscope as lx
+from lexiscope.viz.checks import checks_of
 from lexiscope.viz.plot import figures
 from tests.conftest import missing
 from tests.simulated import study
@@ -113,3 +114,17 @@ def test_every_kind_of_result_has_figures_and_a_report(tmp_path):
     page = lx.report(results, tmp_path / "report.html").read_text()
     assert page.count("Methods (a draft)</a>") == len(results)
     assert page.count("data:image/png") >= sum(len(figures(each)) for each in results)
+
+
+def test_a_results_own_checks_can_fail(result):
+    assert checks_of(result).verdict.to_dict() == {
+        "held out": "ok",
+        "smallest p": "look",
+        "shuffled targets": "ok",
+        "equal repeats": "ok",
+    }
+    early = result.assign(null=result.null + 0.2).assign_coords(time=result.time - 1)
+    verdicts = checks_of(
+        early.assign_attrs(repeats='{"a": 2, "b": 20}', tested_on="seen words")
+    ).verdict
+    assert set(verdicts) == {"look"} and "before the word" in verdicts

@@ -137,8 +137,7 @@ class TokenDecoder(BaseEstimator):
         self.history_, self.channels_ = self.learner_.history, data.sizes["channel"]
         return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """(trial, output): the targets, or each class's log-probability."""
+    def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "learner_")
         if (data := _trials(X)).sizes["channel"] != self.channels_:
             raise ValueError(
@@ -146,9 +145,16 @@ class TokenDecoder(BaseEstimator):
             )
         return self.learner_.predict(ONLY, data, self.kind_)
 
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Each class's log-probability; of two classes, the log odds of the second."""
+        outputs = self._outputs(X)
+        return (
+            np.diff(outputs)[:, 0] if self.kind_ == "classes" and outputs.shape[1] == 2 else outputs
+        )
+
     def predict(self, X: Any) -> np.ndarray:
         """Classes, or targets in their own units."""
-        outputs = self.decision_function(X)
+        outputs = self._outputs(X)
         if self.kind_ == "classes":
             return self.classes_[outputs.argmax(axis=1)]
         return outputs.reshape(-1, *self.shape_)
@@ -159,6 +165,6 @@ class TokenDecoder(BaseEstimator):
 
 
 def _trials(given: Any) -> xr.DataArray:
-    data = recording(given) if isinstance(given, np.ndarray) else as_trials(given)
+    data = recording(given) if isinstance(given, np.ndarray | list) else as_trials(given)
     check_finite(data, np.arange(data.sizes["channel"]))
     return data
