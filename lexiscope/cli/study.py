@@ -50,5 +50,8 @@ def run(study: Path, dry_run: bool) -> None:
     counts = ", ".join(f"{count} {name}" for name, count in status["status"].value_counts().items())
     click.echo(_costs(status) if dry_run else f"Pieces: {counts}.")
     if len(failed := status[status["status"] == "failed"]):
-        lines = [f"{row.person} ({row.analysis}): {row.note}" for row in failed.itertuples()]
+        lines = [
+            f"{person} ({', '.join(own['analysis'])}): {note}"
+            for (person, note), own in failed.groupby(["person", "note"], sort=False)
+        ]
         raise click.ClickException("These failed, and are left out:\n  " + "\n  ".join(lines))

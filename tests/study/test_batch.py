@@ -98,7 +98,9 @@ def test_a_bad_file_is_named_and_costs_no_one_else(tmp_path, run):
     lx.run_study(path := write(tmp_path, people=4))
     (tmp_path / "data/p2-epo.fif").write_bytes(b"damaged")
     for options in (["--dry-run"], []):
-        assert "p2 (course): Cannot read p2-epo.fif" in run("run", path, *options, code=1)
+        assert "p2 (course, images, across): Cannot read p2-epo.fif" in run(
+            "run", path, *options, code=1
+        )
     group, across = (
         lx.load(tmp_path / "results" / n) for n in ("course/sign_flip.nc", "across/everyone.nc")
     )
@@ -202,7 +204,7 @@ def test_a_full_disk_or_a_blocked_folder_damages_nothing(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
 
     done = subprocess.run([*COMMAND, path], preexec_fn=full, capture_output=True, text=True)
-    assert done.returncode == 1 and "p0 (course)" in done.stderr and "Traceback" not in done.stderr
+    assert done.returncode == 1 and "p0 (course" in done.stderr and "Traceback" not in done.stderr
     assert_same(results(path), before)
     (tmp_path / "blocked").write_text("a file where a folder should be")
     path.write_text(path.read_text() + '[compute]\ncache = "blocked"')

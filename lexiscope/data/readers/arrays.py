@@ -19,6 +19,7 @@ from lexiscope.data.readers.trials import trial_table, trial_values, trials_for
 from lexiscope.data.recording import DIMS, recording
 from lexiscope.data.tables import word_column
 
+_KIND = "NumPy arrays of numbers or plain text (as from np.array(words, dtype=str))"
 _NAMES = {
     "data": ("data", "x", "epochs", "trial", "trials"),
     "trial": ("word", "words", "stimuli"),
@@ -32,14 +33,14 @@ def from_array(source: Path | np.ndarray, request: Request) -> xr.DataArray:
     """An array, or its .npy or .npz file. Pickled objects are refused."""
     if isinstance(source, np.ndarray):
         return from_variables({"data": source}, request)
-    with reading(source, "NumPy arrays"):
+    with reading(source, _KIND):
         loaded = np.load(source, mmap_mode="r")
     if isinstance(loaded, np.ndarray):
         check_size(loaded.shape, loaded.itemsize)
         return from_variables({"data": np.array(loaded)}, request)
     with loaded:
         check_memory(sum(each.file_size for each in loaded.zip.infolist()), source.name)
-        with reading(source, "NumPy arrays"):
+        with reading(source, _KIND):
             variables = dict(loaded)
     return from_variables(variables, request)
 

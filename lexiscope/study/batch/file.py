@@ -43,6 +43,8 @@ def _within(place: str) -> Iterator[None]:
     """Say where a fault is. A value of the wrong type is a fault of the file, too."""
     try:
         yield
+    except FileNotFoundError as error:
+        raise FileNotFoundError(f"In {place}: {error}") from error
     except (ValueError, TypeError, AttributeError) as error:
         raise ValueError(f"In {place}: {error}") from error
 
