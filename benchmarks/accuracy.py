@@ -55,10 +55,8 @@ def german():
         yield "| EEG | not run: the data folder has no `german` | | |"
         return
     warnings.filterwarnings("ignore", "Some words have the same vector")
-    arrays, words = (
-        np.load(folder / "word_means.npz"),
-        pd.read_csv(folder / "words.csv", index_col="word"),
-    )
+    arrays = np.load(folder / "word_means.npz")
+    words = pd.read_csv(folder / "words.csv", index_col="word")
     people = {
         k: lx.recording(scalp, word=words.index, channels=arrays["channels"])
         for k, scalp in enumerate(arrays["scalp"])

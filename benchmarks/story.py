@@ -91,10 +91,8 @@ def tall():
 @job
 def wide():
     encode, x, y = study(1300, [3000], 30_000)
-    ours, options = (
-        timed(encode),
-        {"fit_intercept": True, "cv": KFold(4), "solver_params": {"n_targets_batch": 2000}},
-    )
+    ours = timed(encode)
+    options = {"fit_intercept": True, "cv": KFold(4), "solver_params": {"n_targets_batch": 2000}}
     peer = {"himalaya KernelRidgeCV": partial(KernelRidgeCV, PENALTIES, **options)}
     yield _row("Story, 1,300 scans x 3,000 features to 30,000 voxels", ours, peer, x, y, 2, used=2)
 

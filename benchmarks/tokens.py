@@ -89,10 +89,8 @@ def spikes():
 def german():
     warnings.filterwarnings("ignore", "Some words have the same vector")
     folder = lx.datasets.folder() / "german"
-    arrays, words = (
-        np.load(folder / "word_means.npz"),
-        pd.read_csv(folder / "words.csv", index_col="word"),
-    )
+    arrays = np.load(folder / "word_means.npz")
+    words = pd.read_csv(folder / "words.csv", index_col="word")
     known = mne.channels.make_standard_montage("standard_1005").get_positions()["ch_pos"]
     known = {name.lower(): 1000 * place for name, place in known.items()}
     places = np.array([known.get(name.lower(), [np.nan] * 3) for name in arrays["channels"]])

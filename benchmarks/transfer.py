@@ -36,11 +36,9 @@ def _loop(y, folds, cell):
         for x in (others, own):
             once = len(test) == 2
             rows = slice(None) if once else train
-            mean, scale, target = (
-                x[rows].mean(0),
-                x[rows].std(0),
-                (y - y[rows].mean(0)) / y[rows].std(0),
-            )
+            mean = x[rows].mean(0)
+            scale = x[rows].std(0)
+            target = (y - y[rows].mean(0)) / y[rows].std(0)
             model = RidgeCV(GRID).fit((x[train] - mean) / scale, target[train])
             match = model.predict((own[test] - mean) / scale) @ target[test].T
             margin = np.diag(match)[:, None] + np.diag(match) - match - match.T

@@ -28,10 +28,8 @@ def read(recording: tuple[str, ...], **options: Any) -> None:
 )
 def brain_map(result: Path, name: str | None, select: tuple[str, ...], **options: Any) -> None:
     """Write the values per channel of a saved RESULT as MAP (.nii.gz, .gii, .stc or -ave.fif)."""
-    path, chosen = (
-        destinations(options, result)["map"],
-        dict(each.partition("=")[::2] for each in select),
-    )
+    path = destinations(options, result)["map"]
+    chosen = dict(each.partition("=")[::2] for each in select)
     for written in lx.save_map(lx.load(result), path, name, **chosen):
         click.echo(f"Wrote {written}")
 

@@ -12,10 +12,8 @@ from lexiscope.cli.output import writer
 def run(analysis: Callable[..., Any], recording: tuple[str, ...], options: Options) -> None:
     """Check the outputs, read the inputs, analyse, add any ceiling, and write."""
     write, target = writer(options, recording), target_of(options)
-    arguments, ceiling = (
-        reading.arguments_of(options, target),
-        take(options, "ceiling", "ceiling_from"),
-    )
+    arguments = reading.arguments_of(options, target)
+    ceiling = take(options, "ceiling", "ceiling_from")
     data, settings = lx.read(recording, **arguments), settings_of(options)
     others = {path: lx.read(path, **arguments) for path in ceiling.get("ceiling_from", ())}
     result = analysis(data, target, **settings)

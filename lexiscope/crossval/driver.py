@@ -7,14 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from lexiscope.crossval.footprint import Budget
 from lexiscope.data.cells import Cells
+from lexiscope.data.progress import counted
 from lexiscope.engine.arrays import batches
-
-PATIENCE = 2
-"""Seconds before a progress bar appears."""
 
 Scores = dict[str, np.ndarray]
 
@@ -109,9 +106,7 @@ class Progress:
 
     def __init__(self, total: int, show: bool) -> None:
         layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-        self.bar = tqdm(
-            total=1.0, delay=PATIENCE, mininterval=1, bar_format=layout, disable=not show
-        )
+        self.bar = counted(None, "", show, total=1.0, mininterval=1, bar_format=layout, leave=True)
         self.total, self.lock, self.closed = total, threading.Lock(), False
 
     def share(self, size: int) -> Callable[[float], None]:

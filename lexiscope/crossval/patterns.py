@@ -41,10 +41,8 @@ def patterns(problem: Problem, dimension: str, time: str) -> xr.DataArray:
         encodes = problem.analysis == "encode"
         return fit_images(whole, task, samples[0])[0] if encodes else _haufe(whole, task, samples)
 
-    total, count = (
-        np.zeros((len(design.names), *rows.values.shape[1:])),
-        np.zeros(rows.values.shape[1:]),
-    )
+    total = np.zeros((len(design.names), *rows.values.shape[1:]))
+    count = np.zeros(rows.values.shape[1:])
     for task, values in zip(tasks, problem.budget.compute.map(pattern, tasks), strict=True):
         start, channels = cells.starts[task.windows.start], cells.channels[task.regions[0]]
         total[:, channels, start : start + cells.width] += values.reshape(

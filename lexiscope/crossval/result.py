@@ -72,10 +72,8 @@ def _tested(problem: Problem, result: xr.Dataset, batches: Iterator[Scores]) -> 
     kept = settings.permutations * bool(problem.budget.kept_null)
     for name in (name for name in SCORES if name in result and settings.permutations):
         chance, tail = reference_of(result.attrs, name)
-        score, test = (
-            result[name].assign_attrs(result.attrs),
-            Test(settings.correction, tail, chance),
-        )
+        score = result[name].assign_attrs(result.attrs)
+        test = Test(settings.correction, tail, chance)
         reducers[name] = NullReducer(score, test, kept, n_jobs=problem.budget.compute.cores)
     for batch in batches:
         for name, reducer in reducers.items():

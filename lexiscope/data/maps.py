@@ -90,11 +90,9 @@ def _parts(found: xr.DataArray) -> tuple[dict[str, tuple[np.ndarray, np.ndarray]
     if "ch_vertex" not in found.coords:
         raise ValueError("These channels are not the vertices of a surface or a source space.")
     found = found.sortby(["ch_part", "ch_vertex"])
-    numbers, values, parts = (
-        found["ch_vertex"].values,
-        found.values.reshape(len(found), -1),
-        found["ch_part"].values,
-    )
+    numbers = found["ch_vertex"].values
+    values = found.values.reshape(len(found), -1)
+    parts = found["ch_part"].values
     return {
         str(p): (numbers[parts == p], values[parts == p]) for p in np.unique(parts)
     }, json.loads(found.attrs["surface"])

@@ -30,10 +30,8 @@ def spike_counts(
     if not 0 < width <= tmax - tmin:
         raise ValueError("width must be positive, and fit between tmin and tmax.")
     order, bins = np.argsort(seconds), round((tmax - tmin) / width)
-    seconds, (names, unit) = (
-        seconds[order],
-        np.unique(np.asarray(units)[order], return_inverse=True),
-    )
+    seconds = seconds[order]
+    names, unit = np.unique(np.asarray(units)[order], return_inverse=True)
     check_size((len(starts), len(names), bins), 4)
     counts = np.zeros((len(starts), len(names), bins), np.int32)
     for trial, start in zip(counts, starts + tmin, strict=True):

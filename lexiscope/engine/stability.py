@@ -41,10 +41,8 @@ def stable_for_pairs(responses: Array, pairs: Array, count: int) -> Array:
     if others.shape[0]:
         more = _without_pairs(unit[others], correlations[others], pairs)
         close = xp.max(more, axis=0) >= least
-        scores, likely = (
-            xp.concat([scores, more[:, close]], axis=1),
-            xp.concat([likely, others[close]]),
-        )
+        scores = xp.concat([scores, more[:, close]], axis=1)
+        likely = xp.concat([likely, others[close]])
     return likely[best(scores, count)]
 
 

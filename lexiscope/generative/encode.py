@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from tqdm.auto import tqdm
 
 from lexiscope.crossval.analysis import analyse, pose, solve
 from lexiscope.crossval.dispatch import dispatched
-from lexiscope.crossval.driver import PATIENCE
 from lexiscope.crossval.settings import Settings, takes_settings
+from lexiscope.data.progress import counted
 from lexiscope.data.readers import as_trials
 from lexiscope.data.recording import column
 from lexiscope.features.table import look_up
@@ -59,7 +58,7 @@ def encode(
     words = look_up(tables[0], column(rows.data, chosen.on or "word")[rows.first])
     scores = [
         solve(replace(problem, design=problem.design.with_features(table.to_numpy()[words]))).score
-        for table in tqdm(tables, "controls", delay=PATIENCE, disable=not chosen.compute.progress)
+        for table in counted(tables, "controls", chosen.compute.progress)
     ]
     result["control_score"] = xr.concat(scores, "control")
     reached = (result.control_score >= result.score - TIE).sum("control")

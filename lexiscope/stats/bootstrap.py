@@ -108,10 +108,8 @@ def latency_difference(
     seed: int = 0,
 ) -> xr.Dataset:
     """How much later the first peaks than the second, in the same people, with an interval."""
-    gap, (a, b) = (
-        difference(first, second, name),
-        (people_of(each, name) for each in (first, second)),
-    )
+    gap = difference(first, second, name)
+    a, b = (people_of(each, name) for each in (first, second))
     weights, edges = _weights(gap.sizes["person"], resamples, level, seed)
     early, late = (
         _peaks(each[name].sel(person=a.person), _with_whole_group(weights)) for each in (b, a)

@@ -61,10 +61,8 @@ def with_ceiling(
         raise ValueError("Give the windows and regions that the result was made with.")
     if others is None and metric in ("r", "spearman"):
         values = np.sqrt(2 * values.clip(0) / (1 + values.clip(0)))
-    ceiling, chance = (
-        result.score.copy(data=values.reshape(result.score.shape)),
-        result.attrs["chance"],
-    )
+    ceiling = result.score.copy(data=values.reshape(result.score.shape))
+    chance = result.attrs["chance"]
     ratio = (result.score - chance) / (ceiling - chance).where(ceiling > chance)
     source = "repeats" if others is None else "other people"
     return result.assign(ceiling=ceiling, score_to_ceiling=ratio).assign_attrs(ceiling=source)

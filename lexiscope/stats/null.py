@@ -106,10 +106,8 @@ class NullReducer:
 
     def take(self, make: Callable[[slice], np.ndarray], count: int) -> None:
         """Reduce ``count`` permutations on all cores; ``make`` gives some, less chance."""
-        parts, cores = (
-            batches(count, IN_CACHE / self.score.size),
-            joblib.effective_n_jobs(self.n_jobs),
-        )
+        parts = batches(count, IN_CACHE / self.score.size)
+        cores = joblib.effective_n_jobs(self.n_jobs)
         least, tail = extremity(self.distance, self.test.tail) - TIE, self.test.tail
 
         def reduce(share: slice) -> tuple[np.ndarray, list[float]]:

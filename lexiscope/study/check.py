@@ -97,10 +97,8 @@ def _at_chance(problem: Problem) -> Iterator[Finding]:
     if design.vectors is None:
         yield "random vectors", None, np.nan, "The target is a label."
         return
-    rng, once = (
-        np.random.default_rng(problem.settings.seed),
-        replace(problem.settings, permutations=0),
-    )
+    rng = np.random.default_rng(problem.settings.seed)
+    once = replace(problem.settings, permutations=0)
     tables = (rng.normal(size=design.y.shape)[design.vectors] for _ in range(RANDOM_TABLES))
     scores = [
         solve(replace(problem, design=design.with_features(t), settings=once)).score for t in tables
@@ -109,10 +107,8 @@ def _at_chance(problem: Problem) -> Iterator[Finding]:
 
 
 def _baseline(problem: Problem, data: xr.DataArray, target: Any) -> Finding:
-    name, before = (
-        "pre-stimulus baseline",
-        data["time"].values < -1e-9 if "time" in data.dims else np.zeros(0),
-    )
+    name = "pre-stimulus baseline"
+    before = data["time"].values < -1e-9 if "time" in data.dims else np.zeros(0)
     if not before.any():
         return name, None, np.nan, "The recording has no samples before 0 s."
     settings = replace(
@@ -197,10 +193,8 @@ def _smear(data: xr.DataArray) -> Finding:
 
 def _smallest_p(design: Design, permutations: int) -> Finding:
     """One over the number of different orders of the targets, or over those that are drawn."""
-    strata, kinds = (
-        codes(design.shuffles.strata),
-        np.unique(design.y, axis=0, return_inverse=True)[1],
-    )
+    strata = codes(design.shuffles.strata)
+    kinds = np.unique(design.y, axis=0, return_inverse=True)[1]
     sizes, alike = np.bincount(strata), np.bincount(codes(strata, kinds))
     orders = (
         np.log(sizes).sum()

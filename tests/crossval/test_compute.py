@@ -66,6 +66,10 @@ def voxels(count=8000, words=40):
     ), features
 
 
+def group():
+    return {k: study(40, 100, 10, times=10, seed=k)[0] for k in range(4)}, table(40, 10)
+
+
 def wide_story():
     data = lx.continuous(
         np.random.default_rng(0).normal(size=(len(SCANS), 12_000)), times=SCANS.time
@@ -80,6 +84,11 @@ LARGE = {
     "across time": (lx.generalize, partial(study, 30, 20, 5, times=30), {"permutations": 200}),
     "trials": (lx.generalize, lambda: (labelled(300, 40, times=60), "label"), {"permutations": 20}),
     "encode": (lx.encode, partial(study, 50, 2000, 10, repeats=2), {"stable": 100}),
+    "transfer": (
+        lx.transfer,
+        group,
+        {"space": "ridge", "windows": lx.Windows(0.02), "permutations": 50},
+    ),
     "rsa": (lx.rsa, voxels, {"regions": lx.Spheres(5)}),
     "story": (lx.encode_story, wide_story, {"permutations": 3}),
 }

@@ -33,10 +33,8 @@ def volumes():
 @pytest.mark.filterwarnings("ignore")
 def test_the_map_equals_nilearn_s():
     picture, data = volumes()
-    mask, model = (
-        nibabel.Nifti1Image(np.ones((5, 4, 3)), AFFINE),
-        make_pipeline(StandardScaler(), RidgeClassifier(10)),
-    )
+    mask = nibabel.Nifti1Image(np.ones((5, 4, 3)), AFFINE)
+    model = make_pipeline(StandardScaler(), RidgeClassifier(10))
     expected = SearchLight(mask, radius=4.5, estimator=model, cv=KFold(3), scoring="roc_auc").fit(
         picture, data.kind.values
     )

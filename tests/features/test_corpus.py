@@ -50,10 +50,8 @@ def plain_counts(content, words, forms, window=5):
 def test_counts_equal_a_plain_count_wherever_the_blocks_end(
     tmp_path_factory, tokens, block, window
 ):
-    content, words = (
-        " ".join([*tokens, "cat eat größe eat caterpillars"]),
-        ["cat", "größe", "caterpillars"],
-    )
+    content = " ".join([*tokens, "cat eat größe eat caterpillars"])
+    words = ["cat", "größe", "caterpillars"]
     path = tmp_path_factory.mktemp("text") / "text.txt"
     path.write_text(content, encoding="utf-8")
     with pytest.MonkeyPatch.context() as patch:

@@ -138,10 +138,8 @@ def test_rank_among_candidates_equals_a_refit():
     features, beaten = table(60, 3), []
     for word in range(12):
         train = np.delete(np.arange(12), word)
-        x, y = (
-            standard(features.values[train], features.values),
-            standard(data.values[train], data.values),
-        )
+        x = standard(features.values[train], features.values)
+        y = standard(data.values[train], data.values)
         d = cdist(y[[word]], RidgeCV(GRID).fit(x[train], y[train]).predict(x), "cosine")[0]
         beaten.append(np.mean(d[12:] > d[word]))
     result = lx.encode(data, features, candidates=True)

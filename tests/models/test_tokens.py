@@ -80,7 +80,7 @@ def test_it_is_seeded_and_stops_early_on_noise():
 def test_an_interrupted_training_resumes_to_the_same_model(tmp_path, monkeypatch):
     data = labelled(120, signal=0.3)
     whole = lx.TokenDecoder(steps=80).fit(data, data.label)
-    step, steps = training.Training._step, []
+    step, steps = training.Loop._step, []
 
     def failing(*arguments):
         steps.append(1)
@@ -89,7 +89,7 @@ def test_an_interrupted_training_resumes_to_the_same_model(tmp_path, monkeypatch
         step(*arguments)
 
     monkeypatch.setattr(training, "SAVE_EVERY", 0)
-    monkeypatch.setattr(training.Training, "_step", failing)
+    monkeypatch.setattr(training.Loop, "_step", failing)
     model = lx.TokenDecoder(steps=80, checkpoints=tmp_path)
     with pytest.raises(KeyboardInterrupt):
         model.fit(data, data.label)

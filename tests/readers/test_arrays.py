@@ -70,10 +70,8 @@ def test_pickles_choices_and_options_of_other_formats_are_refused(tmp_path):
 
 def test_the_layout_of_the_published_noun_images(tmp_path):
     rng, words = np.random.default_rng(0), WORDS * 2
-    images, places = (
-        rng.normal(size=(10, 6)),
-        np.column_stack([np.arange(26, 32), [37] * 6, [9] * 6]),
-    )
+    images = rng.normal(size=(10, 6))
+    places = np.column_stack([np.arange(26, 32), [37] * 6, [9] * 6])
     data = np.empty((10, 1), dtype=object)
     for k in range(10):
         data[k, 0] = images[[k]]

@@ -61,10 +61,8 @@ def test_trial_images_equal_nilearn_s_glm_and_cleaned_means(haxby):
     path, mask, events = (
         haxby / name for name in ("run01_25mm.nii.gz", "brain_25mm.nii.gz", "run01_events.tsv")
     )
-    table, motion = (
-        pd.read_csv(events, sep="\t"),
-        pd.DataFrame(np.random.default_rng(0).normal(size=(121, 2)), columns=["a", "b"]),
-    )
+    table = pd.read_csv(events, sep="\t")
+    motion = pd.DataFrame(np.random.default_rng(0).normal(size=(121, 2)), columns=["a", "b"])
     model = FirstLevelModel(
         2.5, high_pass=1 / 128, noise_model="ols", mask_img=mask, signal_scaling=False
     ).fit(path, table, motion)
@@ -165,10 +163,8 @@ def test_runs_that_do_not_fit_their_tables_are_refused(haxby, options, message, 
 
 
 def test_an_fmriprep_folder(haxby, tmp_path):
-    raw, prepared = (
-        tmp_path / "sub-01" / "func",
-        tmp_path / "derivatives" / "fmriprep" / "sub-01" / "func",
-    )
+    raw = tmp_path / "sub-01" / "func"
+    prepared = tmp_path / "derivatives" / "fmriprep" / "sub-01" / "func"
     motion = pd.DataFrame(
         np.random.default_rng(0).normal(size=(121, 3)), columns=["trans_x", "csf", "a_comp_cor_00"]
     )

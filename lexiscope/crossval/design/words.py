@@ -37,10 +37,8 @@ def word_design(
     keys = [trained.keys, table.index.to_numpy(str)[held.entries] if link is None else link]
     units = codes(np.concatenate(keys))
     entries = np.concatenate([trained.entries, held.entries])[firsts(units)]
-    train, tested = (
-        Side(trained.rows, units[: len(keys[0])]),
-        Side(held.rows, units[len(keys[0]) :]),
-    )
+    train = Side(trained.rows, units[: len(keys[0])])
+    tested = Side(held.rows, units[len(keys[0]) :])
     features = table.to_numpy()[entries]
     y, vectors = zscore(features), np.unique(features + 0.0, axis=0, return_inverse=True)[1]
     if not y.any():

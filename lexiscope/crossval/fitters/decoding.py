@@ -34,10 +34,8 @@ class DecodingFitter:
         prepared = self.settings.whiten or self.settings.pseudo_trials > 1
         in_engine = isinstance(self.settings.model, LinearModel) and not prepared
         self.put = self.settings.compute.put if in_engine else np.asarray
-        parts, self.y = (
-            batches(len(x), STACKED / x[0].size),
-            self.put(self.design.y.astype(x.dtype, copy=False)),
-        )
+        parts = batches(len(x), STACKED / x[0].size)
+        self.y = self.put(self.design.y.astype(x.dtype, copy=False))
         self.x = self.put(x)
         self.samples = [Sample(self.x[part]) for part in parts]
         ranked = self.design.metric in ("auc", "rank")

@@ -61,20 +61,16 @@ class PairScorer:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.design, self.cells = problem, problem.design, problem.cells
-        self.values_per_cell, self.penalties = (
-            problem.values_per_cell,
-            problem.settings.model.grid(),
-        )
+        self.values_per_cell = problem.values_per_cell
+        self.penalties = problem.settings.model.grid()
         self.train, self.test = problem.samples()
         assert self.design.pairs is not None
         self.tested, self.free = self.design.pairs, self.design.free
         self.pairs = self.design.test.units[self.tested]
         self.words = len(y := self.design.y)
-        self.gram, self.scale, self.put = (
-            y @ y.T,
-            problem.budget.scale,
-            problem.settings.compute.put,
-        )
+        self.gram = y @ y.T
+        self.scale = problem.budget.scale
+        self.put = problem.settings.compute.put
 
     @lazy
     def reduced(self) -> np.ndarray:

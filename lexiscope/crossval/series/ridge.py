@@ -60,11 +60,9 @@ class SeriesRidge:
         candidates = list(dict.fromkeys(each for own in self.models.values() for each in own))
         host, y = y, self.compute.put(y)
         cross, shape = self._cross(y), (len(candidates), len(self.outer), y.shape[1])
-        losses, choices, r = (
-            np.zeros(shape, host.dtype),
-            np.zeros(shape, np.int16),
-            np.zeros(shape, host.dtype),
-        )
+        losses = np.zeros(shape, host.dtype)
+        choices = np.zeros(shape, np.int16)
+        r = np.zeros(shape, host.dtype)
         step = 1 / (len(candidates) * (2 * len(self.inner) + len(self.outer)))
         for number, weights in enumerate(candidates if self.inner else ()):
             every = self._inner_losses(weights, y, cross, lambda: advance(2 * step))
@@ -142,10 +140,8 @@ class SeriesRidge:
             advance()
             return np.concatenate(parts, axis=2)
 
-        total, rows = (
-            np.zeros((len(self.outer), len(self.penalties), y.shape[1])),
-            np.zeros(len(self.outer)),
-        )
+        total = np.zeros((len(self.outer), len(self.penalties), y.shape[1]))
+        rows = np.zeros(len(self.outer))
         for split, losses in zip(self.inner, self.compute.map(validate, self.inner), strict=True):
             total[split.folds] += losses
             rows[split.folds] += list(map(len, split.tests))

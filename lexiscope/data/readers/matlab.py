@@ -68,10 +68,8 @@ def _nouns(variables: dict[str, Any], request: Request) -> xr.DataArray:
 def _story(variables: dict[str, Any]) -> xr.DataArray:
     """The layout of Wehbe et al. Its voxels, regions and affine all count from 1."""
     meta, (times, runs) = variables["meta"], np.transpose(variables["time"])
-    voxels, affine = (
-        np.reshape(meta["colToCoord"], (-1, 3)).astype(int) - 1,
-        np.array(meta["matrix"], float),
-    )
+    voxels = np.reshape(meta["colToCoord"], (-1, 3)).astype(int) - 1
+    affine = np.array(meta["matrix"], float)
     affine[:3, 3] += affine[:3, :3].sum(axis=1)
     shape = [
         meta.get(f"dim{axis}", most + 1)

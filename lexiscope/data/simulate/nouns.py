@@ -78,10 +78,8 @@ def nouns(
     sensors
         Keep only this many of the 102 magnetometers, other ones for each person.
     """
-    table, plan = (
-        noun_features() if features is None else features,
-        planted() if plan is None else plan,
-    )
+    table = noun_features() if features is None else features
+    plan = planted() if plan is None else plan
     if (
         plan.empty
         or not plan.index.isin(table.columns).all()

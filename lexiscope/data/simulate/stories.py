@@ -38,10 +38,8 @@ def _story(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each channel's group ("none" for some), and each word's effect (word, channel) in it."""
     rng, names = np.random.default_rng([seed, 6]), np.array([*groups, "none"])
-    own, effects = (
-        names[np.arange(channels) * len(names) // channels],
-        np.zeros((len(words), channels)),
-    )
+    own = names[np.arange(channels) * len(names) // channels]
+    effects = np.zeros((len(words), channels))
     for name, features in groups.items():
         values = np.asarray(features, dtype=float).reshape(len(words), -1)
         values = np.where(values.std(axis=0) > 0, zscore(values), values)

@@ -93,10 +93,8 @@ class Stream:
         self.first_lag = 0
         if "time" in sensor.dims:
             lags = self.match.lags(layout.period)
-            mapping, self.first_lag = (
-                self.match.in_time(lags * layout.period, layout.period),
-                int(lags[0]),
-            )
+            mapping = self.match.in_time(lags * layout.period, layout.period)
+            self.first_lag = int(lags[0])
             if not np.allclose(mapping, np.eye(*mapping.shape), atol=1e-12):
                 kernel = np.tensordot(kernel, mapping, 1)
         self.filter = Filter(kernel)

@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from tqdm.auto import tqdm
 
 from lexiscope.crossval.analysis import pose
 from lexiscope.crossval.dispatch import dispatched
-from lexiscope.crossval.driver import PATIENCE
 from lexiscope.crossval.settings import Settings, takes_settings
 from lexiscope.data.channels import find_channels
 from lexiscope.data.messages import check_option
+from lexiscope.data.progress import counted
 from lexiscope.data.readers import as_trials
 from lexiscope.decoders.transfer.adapted import Adapted
-from lexiscope.decoders.transfer.aligned import REMEMBERED, Aligned
+from lexiscope.decoders.transfer.aligned import Aligned
 from lexiscope.decoders.transfer.people import naming, same_regions
 from lexiscope.decoders.transfer.shared import Shared
 from lexiscope.engine.alignment import ALIGNMENTS
@@ -89,11 +88,11 @@ def transfer(
         check_option("A person", name, recordings)
     if len(set(owner.values())) < 2:
         raise ValueError("All the recordings belong to one person, so none is left to train on.")
-    copies = sum(COPIES * 8 * data.size + 8 * REMEMBERED for data in recordings.values())
+    copies = sum(COPIES * 8 * data.size for data in recordings.values())
     quiet = replace(chosen, compute=replace(chosen.compute.reserving(copies), progress=False))
     space, group = _space(recordings, target, quiet, space, calibration, head_position)
     results = {}
-    for name in tqdm(names, "people", delay=PATIENCE, disable=not chosen.compute.progress):
+    for name in counted(names, "people", chosen.compute.progress):
         others = [other for other in recordings if owner[other] != owner[name]]
         result, own = group.test(name, others, chosen.permutations), group.own(name).score
         result["own_score"] = own.variable

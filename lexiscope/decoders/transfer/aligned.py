@@ -40,8 +40,8 @@ REMEMBERED = 2**22
 class _Person:
     """A person's own problem, and the kernels of their words in the order of their keys."""
 
-    def __init__(self, problem: Problem, item: str) -> None:
-        rows = problem.design.train.rows
+    def __init__(self, problem: Problem, item: str, room: float) -> None:
+        rows, self.room = problem.design.train.rows, room
         self.problem, self.order = problem, np.argsort(keys_of(rows.data, item)[rows.first])
         self.samples = problem.samples()[0][self.order]
         self._kept: dict[tuple[Any, ...], np.ndarray] = {}
@@ -57,7 +57,7 @@ class _Person:
                     for r in task.regions
                 ]
             )
-            if (len(self._kept) + 1) * kernels.size < REMEMBERED:
+            if (len(self._kept) + 1) * kernels.size < self.room:
                 self._kept[key] = kernels
         return kernels
 
@@ -139,7 +139,9 @@ class Aligned:
         folds = settings.folds or (
             min(DEFAULT_FOLDS, len(words) // 2) if by_pairs and not settings.hold_out else None
         )
-        settings = replace(settings, item=item, folds=folds)
+        room = min(REMEMBERED, settings.compute.cap / 32 / len(people))
+        compute = settings.compute.reserving(8 * room * len(people))
+        settings = replace(settings, item=item, folds=folds, compute=compute)
         if isinstance(settings.regions, Spheres):
             people = dict(zip(people, on_shared_channels(list(people.values())), strict=True))
         self.people = {}
@@ -154,7 +156,7 @@ class Aligned:
                     target,
                     replace(settings, regions=regions),
                 )
-                self.people[name] = _Person(problem, item)
+                self.people[name] = _Person(problem, item, room)
         self._check(calibration)
 
     def _check(self, calibration: int | Sequence[int] | None) -> None:

@@ -59,10 +59,8 @@ def load(kind: str, name: PathLike, untrained: bool, seed: int, device: str) -> 
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         if untrained:
-            model, report = (
-                maker.from_config(configuration(name), trust_remote_code=False),
-                {"missing_keys": ()},
-            )
+            model = maker.from_config(configuration(name), trust_remote_code=False)
+            report = {"missing_keys": ()}
         else:
             model, report = maker.from_pretrained(
                 str(name), trust_remote_code=False, output_loading_info=True

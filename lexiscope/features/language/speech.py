@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from scipy.signal import resample_poly
-from tqdm.auto import tqdm
 
 from lexiscope.data.files import PathLike, existing, reading
+from lexiscope.data.progress import counted
 from lexiscope.engine.devices import load_torch
 from lexiscope.features.language.loading import cached, configuration, load
 
@@ -94,7 +94,7 @@ def _binned(network: Any, sound: Any, step: float) -> tuple[np.ndarray, np.ndarr
     )
     counts, margin = np.zeros(sums.shape[:2]), (WINDOW - HOP) / 2
     starts = np.arange(0, max(len(sound) / RATE - WINDOW + HOP, 1), HOP)
-    for start in tqdm(starts, "passes", delay=2):
+    for start in counted(starts, "passes"):
         heard = sound[int(start * RATE) :][: WINDOW * RATE]
         states = network(
             ((heard - heard.mean()) / (heard.var() + 1e-7).sqrt())[None], output_hidden_states=True

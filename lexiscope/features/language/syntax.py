@@ -12,9 +12,9 @@ import pandas as pd
 import xarray as xr
 from scipy.sparse import csgraph, csr_array
 from scipy.stats import rankdata
-from tqdm.auto import tqdm
 
 from lexiscope.data.files import PathLike
+from lexiscope.data.progress import counted
 from lexiscope.engine.scaling import zscore
 from lexiscope.features.corpus.dependencies import load_pipeline, passages
 from lexiscope.features.corpus.text import Corpus
@@ -91,7 +91,7 @@ def syntax_matched(
             token.text if token.pos_ == "PROPN" or token.text == "I" else token.lower_
         ] * token.is_alpha
     kept, matched = [], []
-    for sentence, document in zip(tqdm(story, "sentences", delay=2), documents, strict=True):
+    for sentence, document in zip(counted(story, "sentences"), documents, strict=True):
         own, checks = main_tokens(sentence, document), not length_only and len(sentence) > 2
         drawn = [
             [_swapped(w, t, pool[role(t)], rng) for w, t in zip(sentence, own, strict=True)]

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
-from tqdm.auto import tqdm
 
 from lexiscope.data.files import PathLike
+from lexiscope.data.progress import counted
 from lexiscope.engine.arrays import batches
 from lexiscope.engine.devices import load_torch
 from lexiscope.features.language.loading import (
@@ -149,7 +149,7 @@ class _Reader:
 
         groups = [list(group) for _, group in groupby(sorted(windows, key=shape), shape)]
         every = [own[part] for own in groups for part in batches(len(own), BATCH / len(own[0].ids))]
-        for some in tqdm(every, "passes", delay=2):
+        for some in counted(every, "passes"):
             (_, first, count), starts = shape(some[0]), np.array([each.token for each in some])
             ids = load_torch().tensor([each.ids for each in some], device=self.device)
             yield ids, slice(first, first + count), (starts[:, None] + np.arange(count)).ravel()

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from lexiscope.data.files import PathLike
+from lexiscope.data.progress import counted
 from lexiscope.engine.devices import load_torch
 from lexiscope.features.corpus.dependencies import passages
 from lexiscope.features.corpus.text import Corpus
@@ -45,11 +45,9 @@ def tune_for_forecasts(
 
     Returns both losses on held-out text, before and after.
     """
-    folder, config, torch = (
-        Path(out).expanduser().resolve(),
-        configuration(model),
-        load_torch(device),
-    )
+    folder = Path(out).expanduser().resolve()
+    config = configuration(model)
+    torch = load_torch(device)
     depth = config.num_hidden_layers
     layer = 2 * depth // 3 if layer is None else layer
     if folder.exists() or not folder.parent.is_dir():
@@ -116,12 +114,10 @@ def tune_for_forecasts(
                 axis=0,
             )
 
-    before, rng, optimizer = (
-        held_out(),
-        np.random.default_rng(seed),
-        torch.optim.AdamW(trained, rate),
-    )
-    for _ in tqdm(range(steps), "steps", delay=2):
+    before = held_out()
+    rng = np.random.default_rng(seed)
+    optimizer = torch.optim.AdamW(trained, rate)
+    for _ in counted(range(steps), "steps"):
         optimizer.zero_grad()
         following, forecast = losses(rng.integers(edge - context + 1, size=batch))
         (following + weight * forecast).backward()

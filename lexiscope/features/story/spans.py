@@ -61,11 +61,9 @@ def annotations(words: pd.DataFrame, spans: Any) -> pd.DataFrame:
         low, high = numbers(table[[first, last]]).to_numpy().T
         place, high, used = np.arange(len(words)) + 1, high + 0.5, [first, last]
     else:
-        (low, high), place, used = (
-            times_of(table).to_numpy().T - 1e-6,
-            words["onset"].to_numpy(),
-            timing_columns(table),
-        )
+        low, high = times_of(table).to_numpy().T - 1e-6
+        place = words["onset"].to_numpy()
+        used = timing_columns(table)
     inside = (place[:, None] >= low) & (place[:, None] < high)
     if run is not None and "run" in words:
         inside &= words["run"].to_numpy(str)[:, None] == typed(table[[run]])[run].to_numpy(str)

@@ -90,10 +90,8 @@ def _of_model(story: Story, layers: dict[int, Any], beside: dict[str, Any]) -> x
 
 def _accounts(result: xr.Dataset) -> dict[str, xr.DataArray]:
     """Over the models that have it, the correlation of each property with the mean score."""
-    means, found = (
-        result["score"].mean([d for d in result["score"].dims if d != "model"]).values,
-        {},
-    )
+    means = result["score"].mean([d for d in result["score"].dims if d != "model"]).values
+    found = {}
     for name, scale in PROPERTIES.items():
         values = result[name].values
         known = np.isfinite(values)

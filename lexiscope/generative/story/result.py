@@ -81,55 +81,50 @@ class _Person(_Tested):
         result = xr.Dataset(coords=channel_coords(data), attrs=_attrs(scoring) | carried(data))
         if plan.series.lags is not None:
             result.coords["lag"] = "lag", plan.series.lags, {"units": "s"}
-        result["score"] = self._variable(own["all"])
-        result.update(
-            {
-                key: self._variable(own[key], "fold")
-                for key in ("fold_score", "inner_score", "penalty")
-            }
-        )
-        if "baseline" in own:
-            result["baseline_score"] = self._variable(own["baseline"])
-            result["gain"] = result["score"] - result["baseline_score"]
-        if plan.banded:
-            result.coords["group"] = names = plan.ridge.bands.names
-            without = xr.DataArray(
-                self._variable(np.array([own[f"without {n}"] for n in names]), "group")
-            )
-            unique = result["unique_score"] = result["score"].clip(0) ** 2 - without.clip(0) ** 2
-            best: Any = unique.fillna(0).argmax("group")
-            result["best_group"] = (1 + best) * (unique.max("group") > 0)
-        if "curve" in own:
-            result.coords["share"] = (
-                "share",
-                list(self.settings.shares),
-                {"units": "of the training data"},
-            )
-            result["curve_score"] = self._variable(own["curve"], "share")
-        if "ceiling" in own:
-            result["ceiling"] = self._variable(own["ceiling"])
-        self.region_coords: dict[str, Any] = (
-            {"channel": data.channel.variable} if isinstance(self.regions, Searchlight) else {}
-        )
-        if self.regions and not self.region_coords:
-            self.region_coords = {"region": list(self.regions)}
-            means = [
-                result["score"].isel(channel=members).mean("channel")
-                for members in self.regions.values()
-            ]
-            result["region_score"] = xr.concat(means, "region").assign_coords(self.region_coords)
+        self.result, self.region_coords = result, dict[str, Any]()
+        self._add_scores(own, plan.ridge.bands.names if plan.banded else [])
+        self._add_regions(data)
         if "lag" in self.dims:
             result["peak_score"] = chosen_on_inner_folds(result, ["lag"])
-            result.update(
-                {
-                    key.replace("score", "peak_lag"): result[key].idxmax("lag")
-                    for key in ("score", "region_score")
-                    if key in result
-                }
-            )
+            for name in sorted({"score", "region_score"} & set(result)):
+                result[name.replace("score", "peak_lag")] = result[name].idxmax("lag")
         if "margins" in observed:
             result["passage_score"] = self.passage_scores(observed["margins"][..., self.places])[0]
         super().__init__(result, self.settings, plan.compute.cap / 4 / len(plan.people))
+
+    def _add_scores(self, own: Scores, groups: list[str]) -> None:
+        result = self.result
+        result["score"] = self._variable(own["all"])
+        for name in ("fold_score", "inner_score", "penalty"):
+            result[name] = self._variable(own[name], "fold")
+        if "baseline" in own:
+            result["baseline_score"] = self._variable(own["baseline"])
+            result["gain"] = result["score"] - result["baseline_score"]
+        if groups:
+            result.coords["group"] = groups
+            without = self._variable(np.array([own[f"without {name}"] for name in groups]), "group")
+            unique: Any = result["score"].clip(0) ** 2 - without.clip(0) ** 2
+            result["unique_score"] = unique
+            result["best_group"] = (1 + unique.fillna(0).argmax("group")) * (
+                unique.max("group") > 0
+            )
+        if "curve" in own:
+            units = {"units": "of the training data"}
+            result.coords["share"] = "share", list(self.settings.shares), units
+            result["curve_score"] = self._variable(own["curve"], "share")
+        if "ceiling" in own:
+            result["ceiling"] = self._variable(own["ceiling"])
+
+    def _add_regions(self, data: xr.DataArray) -> None:
+        if isinstance(self.regions, Searchlight):
+            self.region_coords["channel"] = data.channel.variable
+        elif self.regions:
+            self.region_coords["region"] = list(self.regions)
+            score = self.result["score"]
+            means = [score.isel(channel=own).mean("channel") for own in self.regions.values()]
+            self.result["region_score"] = xr.concat(means, "region").assign_coords(
+                self.region_coords
+            )
 
     def _variable(self, values: np.ndarray, *first: str) -> xr.Variable:
         return xr.Variable((*first, *self.dims), values if "lag" in self.dims else values[..., 0])

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from tqdm.auto import tqdm
 
-from lexiscope.crossval.driver import PATIENCE
+from lexiscope.data.progress import counted
 from lexiscope.data.regions import resolve
 from lexiscope.generative.story.inputs import groups_of, mean_of, people_of, words_of
 from lexiscope.generative.story.plan import Plan
@@ -21,11 +20,9 @@ class Story:
     """The recordings and words, read and checked once."""
 
     def __init__(self, data: Any, words: Any, settings: StorySettings) -> None:
-        (self.people, self.flat), self.words, self.settings = (
-            people_of(data),
-            words_of(words),
-            settings,
-        )
+        self.people, self.flat = people_of(data)
+        self.words = words_of(words)
+        self.settings = settings
         self.as_group = isinstance(data, Mapping) and not settings.average
         self.people = (
             {"mean": mean_of(list(self.people.values()))} if settings.average else self.people
@@ -72,7 +69,7 @@ class Story:
         """The results for ``groups(place)``, along a new dimension."""
         places, compute = list(places), self.settings.compute
         quiet = replace(self.settings, compute=replace(compute, progress=False))
-        shown = tqdm(places, dim, delay=PATIENCE, disable=not compute.progress, leave=False)
+        shown = counted(places, dim, compute.progress)
         return along([self.encode(groups(place), quiet) for place in shown], dim, places)
 
 

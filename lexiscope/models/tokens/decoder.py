@@ -67,12 +67,10 @@ class TokenDecoder(BaseEstimator):
     ) -> None:
         self.adapt, self.tokens, self.patch, self.start = adapt, tokens, patch, start
         self.width, self.depth, self.latents, self.steps = width, depth, latents, steps
-        self.seed, self.device, self.progress, self.checkpoints = (
-            seed,
-            device,
-            progress,
-            checkpoints,
-        )
+        self.seed = seed
+        self.device = device
+        self.progress = progress
+        self.checkpoints = checkpoints
 
     def check(self) -> None:
         """Raise a ValueError if a parameter is wrong."""

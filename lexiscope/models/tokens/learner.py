@@ -15,7 +15,7 @@ from lexiscope.engine.arrays import batches, divide
 from lexiscope.models.tokens.lessons import Filling, Lesson, of_trials, on_device
 from lexiscope.models.tokens.network import Embeddings, Head, Network
 from lexiscope.models.tokens.tokenizer import VALUES, Tokenizer
-from lexiscope.models.tokens.training import Training
+from lexiscope.models.tokens.training import Loop
 
 SHAPE = ("width", "depth", "latents")
 RATE, TUNING = 1e-2, 1e-3
@@ -89,7 +89,7 @@ class Learner:
         weights = [*new.network.parameters(), *new.heads[kind].parameters()] if rate else []
         steps, seed, progress = (self.options[name] for name in ("steps", "seed", "progress"))
         checkpoint = new._checkpoint(people, kind, rate)
-        new.history = Training(
+        new.history = Loop(
             new.network, lessons, weights, rate, steps, seed, checkpoint, progress
         ).run()
         return new

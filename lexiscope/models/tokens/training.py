@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from tqdm.auto import tqdm
 
+from lexiscope.data.progress import counted
 from lexiscope.data.tensors import load_tensors, save_tensors
 from lexiscope.models.tokens.lessons import Lesson
 from lexiscope.models.tokens.network import Network
@@ -25,7 +25,7 @@ SAVE_EVERY = 10.0
 
 
 @dataclass
-class Training:
+class Loop:
     """Trains the lessons' embeddings, and the ``shared`` parameters at ``rate``."""
 
     network: Network
@@ -95,9 +95,7 @@ class Training:
         if self.checkpoint is not None and self.checkpoint.exists():
             self._resume(self.checkpoint)
         saved = time.monotonic()
-        with tqdm(
-            desc="training", unit=" rounds", delay=2, leave=False, disable=not self.progress
-        ) as bar:
+        with counted(None, "training", self.progress, unit=" rounds") as bar:
             while not self._is_done():
                 rng = np.random.default_rng([self.seed, len(self.scores)])
                 for _ in range(ROUND):

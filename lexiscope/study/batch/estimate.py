@@ -89,11 +89,9 @@ def _seconds(problem: Problem) -> float:
     if not isinstance(problem.settings.model, LinearModel) and problem.analysis != "rsa":
         pairs = None if design.pairs is None else design.pairs[:, :20]
         fewer = replace(design, folds=design.folds[:1], pairs=pairs)
-        part, tried, folds = (
-            replace(sampled(problem, 2), design=fewer),
-            min(wanted, 1),
-            design.fold_count / fewer.fold_count,
-        )
+        part = replace(sampled(problem, 2), design=fewer)
+        tried = min(wanted, 1)
+        folds = design.fold_count / fewer.fold_count
 
     def run(permutations: int) -> float:
         plain: Any = {"permutations": permutations, "correction": "max", "patterns": False}
