@@ -16,7 +16,7 @@ HEADER = "| Data | Training | Transformer | Linear | Time |\n|---|---|---|---|--
 
 
 def _model(adapt="embeddings", **options):
-    return lx.TokenDecoder(adapt, progress=False, **options)
+    return lx.TokenDecoder(adapt, **options)
 
 
 def _row(data, training, run):

@@ -1,8 +1,10 @@
 """The arguments that every analysis shares."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
+
+from sklearn.base import clone
 
 from lexiscope.crossval.compute import Compute
 from lexiscope.data.messages import check_count, check_option, documented_by
@@ -128,6 +130,17 @@ class Settings(Arguments):
     confusion: bool = False
     patterns: bool = False
     compute: Compute = field(default_factory=Compute)
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        """A network also follows the device of ``compute``, and its wish for quiet."""
+        made = super().of(given)
+        model, compute = made.model, made.compute
+        if not isinstance(model, TokenDecoder):
+            return made
+        device = compute.device if compute.device.startswith("cuda") else model.device
+        model = clone(model).set_params(device=device, progress=model.progress and compute.progress)
+        return replace(made, model=model)
 
     def __post_init__(self) -> None:
         check_count("permutations", self.permutations, 0, MOST_PERMUTATIONS)

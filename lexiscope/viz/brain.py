@@ -32,7 +32,7 @@ def draw_map(axes: list[Any], values: xr.DataArray, scale: Scale) -> Any:
     values = values[np.argsort(np.abs(values.values - scale.chance), kind="stable")]
     position = positions_of(values)
     style: dict[str, Any] = {"cmap": "RdBu_r", "norm": CenteredNorm(scale.chance, scale.reach)}
-    if not np.isfinite(position).all():
+    if not len(values) or not np.isfinite(position).all():
         values = values.sortby("channel")
         axes[0].set(xlabel="channel", ylabel=scale.label)
         return axes[0].scatter(range(len(values)), values, 8, values, **style)

@@ -1,5 +1,7 @@
 """The token transformer across simulated people with different sensors."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import safetensors
@@ -125,3 +127,19 @@ def test_commands_train_calibrate_and_apply(run, tmp_path):
     ]
     truth, predicted = rows[0].index("truth"), rows[0].index("predicted")
     assert np.mean([row[truth] == row[predicted] for row in rows[1:]]) > 0.9
+
+
+@pytest.mark.parametrize("wanted", [True, False])
+def test_training_shows_progress_unless_compute_is_quiet(wanted, capsys, monkeypatch):
+    monkeypatch.setattr("lexiscope.data.progress.PATIENCE", 0)
+    lx.decode(
+        labelled(), "label", model=lx.TokenDecoder(steps=10), folds=2, compute=lx.Compute(1, wanted)
+    )
+    assert ("training" in capsys.readouterr().err) is wanted
+
+
+def test_a_token_sensor_of_format_1_still_reads():
+    sensor = lx.Sensor.load(Path(__file__).with_name("tokens-format-1.safetensors"))
+    readings = sensor.apply(labelled(signal=1, times=20))
+    assert (readings.predicted == readings.truth).all()
+    np.testing.assert_allclose(readings[:3, 0], [-2.9911, -0.0482, -0.0499], atol=1e-3)

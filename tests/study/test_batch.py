@@ -7,6 +7,8 @@ import subprocess
 import sys
 import time
 
+import mne
+import mne_bids
 import numpy as np
 import pytest
 import xarray as xr
@@ -151,7 +153,7 @@ def test_the_start_file_runs_and_is_never_overwritten(tmp_path, run):
     )
 
 
-def test_bids_subjects_and_stories(tmp_path, real):
+def test_real_listeners_run_as_a_study(tmp_path, real):
     text = f"""report = false
         [people]
         files = "{real("alice")}/{{person}}-timecourses.txt"
@@ -168,10 +170,20 @@ def test_bids_subjects_and_stories(tmp_path, real):
     assert lx.run_study(path, dry_run=True).seconds.max() > 0
     assert list(lx.run_study(path).query("status == 'failed'").person) == ["s33"]
     assert lx.load(tmp_path / "results/story/sign_flip.nc").p_value.min() < 0.01
-    for name in ("sub-01", "sub-02"):
-        (tmp_path / "bids" / name).mkdir(parents=True)
-    path.write_text('[people]\nbids = "bids"\n[analysis.a]\nlabel = "x"')
-    assert list(lx.run_study(path, dry_run=True).person) == ["sub-01", "sub-02"]
+
+
+def test_every_subject_of_a_bids_folder_is_found_and_read(tmp_path):
+    (path := tmp_path / "study.toml").write_text(
+        '[people]\nbids = "bids"\n[analysis.a]\nlabel = "trial_type"'
+    )
+    for subject in ("01", "02"):
+        noise = np.random.default_rng(int(subject)).normal(size=(3, 4200))
+        raw = mne.io.RawArray(1e-6 * noise, mne.create_info(3, 100.0, "eeg"), verbose="error")
+        raw.set_annotations(mne.Annotations(np.arange(1, 41), 0, ["a", "b"] * 20))
+        place = mne_bids.BIDSPath(subject, task="read", root=tmp_path / "bids")
+        mne_bids.write_raw_bids(raw, place, allow_preload=True, format="EDF", verbose="error")
+    status = lx.run_study(path)
+    assert list(status.person[:2]) == ["sub-01", "sub-02"] and set(status.status) == {"computed"}
 
 
 def wait_for(folder, count, process=None):

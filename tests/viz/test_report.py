@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
@@ -106,6 +107,20 @@ def kinds():
         groups["a"],
         lags=[0, 0.1],
         regions="ch_region",
+    )
+    scans, layers = (
+        lx.simulate.story_fmri(words, groups),
+        xr.DataArray([groups["a"]] * 2, {"layer": [0, 1]}, ("layer", "word", "feature")),
+    )
+    yield lx.compare(
+        {"a": scans, "b": scans}, words, {"one": layers, "two": groups["a"]}, regions="ch_region"
+    )
+    yield lx.forecast(scans, words, layers, distances=[0, 2], depths=[0, 1], regions="ch_region")
+    yield lx.rsa(meg[:, :60], features, regions=lx.Spheres(40), windows=lx.Windows(0.4))
+    yield lx.decode_phrases(
+        lx.simulate.phrases(repeats=1, rate=10),
+        lx.simulate.phrase_vectors(),
+        windows=lx.Windows(0.6),
     )
 
 
