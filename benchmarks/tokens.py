@@ -15,10 +15,6 @@ from benchmarks.harness import QUIET, job
 HEADER = "| Data | Training | Transformer | Linear | Time |\n|---|---|---|---|---|"
 
 
-def _model(adapt="embeddings", **options):
-    return lx.TokenDecoder(adapt, **options)
-
-
 def _row(data, training, run):
     start, (scores, linear) = time.perf_counter(), run()
     seconds = time.perf_counter() - start
@@ -38,7 +34,7 @@ def _new_people(count, seed, snr):
     result = lx.transfer(
         people,
         lx.simulate.noun_features(),
-        model=_model(seed=seed),
+        model=lx.TokenDecoder(seed=seed),
         tested=list(people)[:6],
         belongs_to=dict.fromkeys(list(people)[:6], "new"),
         calibration=8,
@@ -74,11 +70,12 @@ def spikes():
     linear = [lx.decode(each, "side", model=lx.Logistic(0.01), **options).score for each in totals]
     runs = {
         "One at a time": lambda: [
-            lx.decode(each, "side", model=_model(), **options).score for each in people.values()
+            lx.decode(each, "side", model=lx.TokenDecoder(), **options).score
+            for each in people.values()
         ],
-        "Jointly": lambda: _transfer(people, "side", _model("joint"), folds=KFold(5))[0],
+        "Jointly": lambda: _transfer(people, "side", lx.TokenDecoder("joint"), folds=KFold(5))[0],
         "Other mice, then embeddings": lambda: _transfer(
-            people, "side", _model(), folds=KFold(5), belongs_to=mice
+            people, "side", lx.TokenDecoder(), folds=KFold(5), belongs_to=mice
         )[0],
     }
     for name, run in runs.items():
@@ -98,9 +95,9 @@ def german():
     about |= dict(zip(("ch_x", "ch_y", "ch_z"), places.T, strict=True))
     people = {k: lx.recording(scalp, **about) for k, scalp in enumerate(arrays["scalp"])}
     features, halves = pd.get_dummies(words["category"]).astype(float), {k: k // 10 for k in people}
-    yield _row("EEG, 2v2", "Jointly", lambda: _transfer(people, features, _model("joint")))
+    yield _row("EEG, 2v2", "Jointly", lambda: _transfer(people, features, lx.TokenDecoder("joint")))
     yield _row(
         "EEG, 2v2",
         "10 others, then embeddings",
-        lambda: _transfer(people, features, _model(), belongs_to=halves),
+        lambda: _transfer(people, features, lx.TokenDecoder(), belongs_to=halves),
     )

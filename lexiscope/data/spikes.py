@@ -25,7 +25,7 @@ def spike_counts(
     ``times`` and ``units`` have a value per spike. Other columns are as in ``recording``.
     """
     seconds, starts = np.asarray(times, float), np.asarray(onsets, float)
-    if seconds.shape != np.shape(units) or not np.isfinite([*seconds, *starts]).all():
+    if seconds.shape != np.shape(units) or not np.isfinite(np.append(seconds, starts)).all():
         raise ValueError("Every spike needs a time and a unit, and every trial an onset.")
     if not 0 < width <= tmax - tmin:
         raise ValueError("width must be positive, and fit between tmin and tmax.")

@@ -59,6 +59,11 @@ def unmarked(values: xr.DataArray) -> xr.Dataset:
     return xr.Dataset({"score": values, "marked": xr.zeros_like(values, dtype=bool)})
 
 
+def averaged(both: xr.Dataset, dims: Any) -> xr.Dataset:
+    """The mean over ``dims``, marked only where all that it averages is."""
+    return both.mean(dims).assign(marked=both.marked.all(dims))
+
+
 def each_level(values: Any, dims: list[Any]) -> list[tuple[str, Any]]:
     """Every combination of the levels of ``dims``, with its title."""
     places = np.ndindex(*(values.sizes[dim] for dim in dims))

@@ -11,7 +11,7 @@ from matplotlib.colors import CenteredNorm
 
 from lexiscope.data.files import PathLike, atomic
 from lexiscope.viz import brain, features, panels, scores
-from lexiscope.viz.canvas import Canvas
+from lexiscope.viz.canvas import Canvas, averaged
 from lexiscope.viz.summary import headline
 
 TIMES = ("time", "train_time", "lag")
@@ -36,7 +36,7 @@ class Flow:
         self.is_map = scores.is_map(both.score.isel({time: 0}).assign_attrs(result.attrs))
         others = [dim for dim in both.score.dims if dim != time]
         extra = [dim for dim in others if dim != "channel"] if self.is_map else others[:-2]
-        self.both = both.mean(extra).assign(marked=both.marked.all(extra)) if extra else both
+        self.both = averaged(both, extra) if extra else both
         self.about, self.times = result.attrs, both[time]
         self.title = headline(result) + f"; mean over {', '.join(map(str, extra))}" * bool(extra)
         count = brain.views_of(self._at(0).score) if self.is_map else 1

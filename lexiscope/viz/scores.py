@@ -8,7 +8,7 @@ import xarray as xr
 
 from lexiscope.data.geometry import positions_of
 from lexiscope.viz import brain, panels
-from lexiscope.viz.canvas import Canvas, each_level, unmarked
+from lexiscope.viz.canvas import Canvas, averaged, each_level, unmarked
 from lexiscope.viz.panels import COLOURS, Scale
 
 DRAWN: dict[str, tuple[str, float] | None] = {
@@ -53,7 +53,7 @@ def shown(result: xr.Dataset, name: str, canvas: Canvas) -> tuple[xr.Dataset, Sc
         both, label = both.assign(result[["low", "high"]]), f"{label}, with its interval"
     crowded = "groups" in result.attrs or ("decoder" in both.dims and both.score.ndim > 2)
     if crowded and "person" in both.dims:
-        both, label = both.mean("person").assign(marked=both.marked.all("person")), f"mean {label}"
+        both, label = averaged(both, "person"), f"mean {label}"
     if kept := {"curve_score": ["share"], "matrix_score": ["source", "person"]}.get(name):
         both = unmarked(both.score.mean(set(both.dims) - set(kept)).transpose(*kept))
     return both, replace(

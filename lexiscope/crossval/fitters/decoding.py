@@ -31,8 +31,8 @@ class DecodingFitter:
         self.problem, self.design, self.settings = problem, problem.design, problem.settings
         self.task, self.test = task, samples[1]
         x = problem.cells.stack(samples[0], task.regions, task.windows)
-        prepared = self.settings.whiten or self.settings.pseudo_trials > 1
-        in_engine = isinstance(self.settings.model, LinearModel) and not prepared
+        self.prepares = self.settings.whiten or self.settings.pseudo_trials > 1
+        in_engine = isinstance(self.settings.model, LinearModel) and not self.prepares
         self.put = self.settings.compute.put if in_engine else np.asarray
         parts = batches(len(x), STACKED / x[0].size)
         self.y = self.put(self.design.y.astype(x.dtype, copy=False))
@@ -50,7 +50,7 @@ class DecodingFitter:
 
     def bind(self, fold: Fold) -> Fit:
         frame = FoldFrame(self.design, fold)
-        if self.settings.whiten or self.settings.pseudo_trials > 1:
+        if self.prepares:
             return partial(
                 self._prepared, frame, *frame.cleared(self.x[:, fold.train], self.tests(fold))
             )

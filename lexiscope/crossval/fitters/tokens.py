@@ -15,6 +15,7 @@ from lexiscope.crossval.driver import Task
 from lexiscope.crossval.fitters.base import Fit, HeldOut
 from lexiscope.crossval.problem import Problem
 from lexiscope.data.recording import channel_coords
+from lexiscope.engine.arrays import divide
 from lexiscope.engine.class_metrics import membership
 from lexiscope.engine.scaling import moments
 from lexiscope.models.tokens.decoder import ONLY
@@ -81,9 +82,7 @@ class TokenFitter:
             return HeldOut(np.diff(outputs) if held.shape[-1] == 1 else outputs, held)
         mean, gain = moments(design.y[orders[:, design.train.units[fold.train]]])
         gain = np.ones_like(gain) if design.vectors is None else gain
-        scaled = (outputs - design.mean) / np.where(
-            np.asarray(design.scale) > 0, design.scale, np.inf
-        )
+        scaled = divide(outputs - design.mean, np.asarray(design.scale))
         rivals = None if design.rivals is None else (design.rivals - mean) * gain
         together = HeldOut((scaled - mean) * gain, held, mean, gain, rivals=rivals)
         return replace(together, detail=lambda: together)

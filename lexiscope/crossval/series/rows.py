@@ -69,8 +69,8 @@ class Clock:
         if inside.sum() < max(10, 0.02 * len(inside)) or spanned < least:
             raise ValueError(
                 f"The words run from {onsets.min():g} to {onsets.max():g} s, and the recording "
-                "from "
-                f"{self.times.min():g} to {self.times.max():g} s. Check their units, and offset=."
+                f"from {self.times.min():g} to {self.times.max():g} s. "
+                "Check their units, and offset=."
             )
         return runs
 

@@ -60,7 +60,8 @@ def compare(
     story, layers = Story(data, words, chosen), {n: layers_of(each) for n, each in models.items()}
     ends = [own[end(own)] for own in layers.values() for end in (min, max)]
     story.fix_folds(beside | {"model": layer} for layer in ends)
-    results = [_of_model(story, own, beside) for own in layers.values()]
+    alone = story.encode(beside) if beside else None
+    results = [_of_model(story, own, beside, alone) for own in layers.values()]
     result = along(results, "model", list(map(str, models)))
     for name in PROPERTIES:
         known = [getattr(each, "attrs", {}).get(name, np.nan) for each in models.values()]
@@ -73,14 +74,15 @@ def compare(
     return result.assign_attrs(analysis="compare", groups=", ".join([*beside, "each model"]))
 
 
-def _of_model(story: Story, layers: dict[int, Any], beside: dict[str, Any]) -> xr.Dataset:
+def _of_model(
+    story: Story, layers: dict[int, Any], beside: dict[str, Any], alone: xr.Dataset | None
+) -> xr.Dataset:
     swept = story.sweep(lambda layer: beside | {"model": layers[layer]}, "layer", layers)
     dims = [dim for dim in ("layer", "lag") if dim in swept.dims]
     result = xr.Dataset({"layer_score": swept["score"]}, attrs=swept.attrs)
     result["score"] = chosen_on_inner_folds(swept, dims)
     result.update(best_places(swept, dims))
-    if beside:
-        alone = story.encode(beside)
+    if alone is not None:
         result["baseline_score"] = alone.get("peak_score", alone["score"])
         result["gain"] = result["score"] - result["baseline_score"]
     return (

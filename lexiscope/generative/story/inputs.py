@@ -35,8 +35,7 @@ def people_of(data: Any) -> tuple[dict[str, xr.DataArray], list[str]]:
         if "trial" in each.dims:
             raise ValueError(
                 f"A story needs continuous data, but {name} has trials. Read it with no events, "
-                "and "
-                "with tr= for fMRI; or label an array with lexiscope.continuous."
+                "and with tr= for fMRI; or label an array with lexiscope.continuous."
             )
         if (bad := ~np.isfinite(each.values.sum(axis=0))).any():
             raise ValueError(
